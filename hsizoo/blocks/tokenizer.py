@@ -1,0 +1,73 @@
+"""Tokenizers: from a window to a sequence that starts with a class token (equations 10-14)."""
+
+import torch
+from einops import rearrange, repeat
+from torch import Tensor, nn
+
+from hsizoo.blocks.dropout import Dropout
+from hsizoo.blocks.registry import register_block
+
+
+class SequenceEmbedding(nn.Module):
+    """Prepends a class token and adds positions. (N, n, D) to (N, 1 + n, D)."""
+
+    def __init__(self, num_tokens: int, embed_dim: int, drop_rate: float) -> None:
+        super().__init__()
+        self.cls_token = nn.Parameter(torch.zeros(1, embed_dim))
+        self.position = nn.Parameter(0.02 * torch.randn(1 + num_tokens, embed_dim))
+        self.drop = Dropout(drop_rate)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        cls_token = repeat(self.cls_token, "1 d -> n 1 d", n=tokens.shape[0])
+        tokens = torch.cat([cls_token, tokens], dim=1)  # (13)
+        return self.drop(tokens + self.position)  # (14)
+
+
+@register_block("sp")
+class SPTokenizer(nn.Module):
+    """Semantic tokens and position: each token is a learned soft selection of the pixels.
+
+    Maps (N, B, w, w) to (N, 1 + n, D), class token first.
+
+    Args:
+        in_chans: B.
+        embed_dim: D.
+        num_tokens: n.
+        drop_rate: Dropout on the finished sequence.
+    """
+
+    def __init__(
+        self, in_chans: int, embed_dim: int = 64, *, num_tokens: int = 32, drop_rate: float = 0.1
+    ) -> None:
+        super().__init__()
+        self.w_a = nn.Parameter(nn.init.xavier_normal_(torch.empty(in_chans, num_tokens)))
+        self.w_v = nn.Parameter(nn.init.xavier_normal_(torch.empty(in_chans, embed_dim)))
+        self.embed = SequenceEmbedding(num_tokens, embed_dim, drop_rate)
+
+    def forward(self, x: Tensor) -> Tensor:
+        flat = rearrange(x, "n b h w -> n (h w) b")
+        weights = (flat @ self.w_a).mT.softmax(dim=-1)  # (10)
+        values = flat @ self.w_v  # (11)
+        return self.embed(weights @ values)  # (12)
+
+
+@register_block("pixel")
+class PixelTokenizer(nn.Module):
+    """One linear token per pixel, as in a plain ViT. (N, B, w, w) to (N, 1 + w², D).
+
+    Args:
+        in_chans: B.
+        embed_dim: D.
+        patch_size: w.
+        drop_rate: Dropout on the finished sequence.
+    """
+
+    def __init__(
+        self, in_chans: int, embed_dim: int = 64, *, patch_size: int = 7, drop_rate: float = 0.1
+    ) -> None:
+        super().__init__()
+        self.project = nn.Linear(in_chans, embed_dim)
+        self.embed = SequenceEmbedding(patch_size**2, embed_dim, drop_rate)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.embed(self.project(rearrange(x, "n b h w -> n (h w) b")))

@@ -1,0 +1,90 @@
+"""A plain pre-norm transformer encoder (equations 15 and 16)."""
+
+from einops import rearrange
+from torch import Tensor, nn
+
+from hsizoo.blocks.dropout import Dropout
+from hsizoo.blocks.registry import register_block
+from hsizoo.errors import HSIZooError
+
+
+class TransformerBlock(nn.Module):
+    """Adds self-attention, then an MLP, each behind a layer norm. (N, T, D) to the same.
+
+    Args:
+        embed_dim: D.
+        num_heads: Attention heads, each D / `num_heads` wide.
+        mlp_dim: The MLP's hidden width.
+        drop_rate: Dropout after the attention's projection and after each layer of the MLP.
+    """
+
+    def __init__(
+        self, embed_dim: int = 64, *, num_heads: int = 4, mlp_dim: int = 8, drop_rate: float = 0.1
+    ) -> None:
+        super().__init__()
+        if embed_dim % num_heads:
+            raise HSIZooError(f"embed_dim={embed_dim} must be a multiple of num_heads={num_heads}.")
+        self.num_heads = num_heads
+        self.norm1 = nn.LayerNorm(embed_dim)
+        self.qkv = nn.Linear(embed_dim, 3 * embed_dim, bias=False)
+        self.project = nn.Sequential(nn.Linear(embed_dim, embed_dim), Dropout(drop_rate))
+        self.norm2 = nn.LayerNorm(embed_dim)
+        self.mlp = nn.Sequential(
+            nn.Linear(embed_dim, mlp_dim),
+            nn.GELU(),
+            Dropout(drop_rate),
+            nn.Linear(mlp_dim, embed_dim),
+            Dropout(drop_rate),
+        )
+
+    def forward(self, x: Tensor, keep: int | None = None) -> Tensor:
+        """With `keep`, only that many leading tokens are computed and returned."""
+        qkv = self.qkv(self.norm1(x))
+        q, k, v = rearrange(qkv, "n t (s h d) -> s n h t d", s=3, h=self.num_heads).contiguous()
+        if keep is not None:
+            x, q = x[:, :keep], q[:, :, :keep]
+        heads = (q * q.shape[-1] ** -0.5 @ k.mT).softmax(dim=-1) @ v  # (15)
+        x = x + self.project(rearrange(heads, "n h t d -> n t (h d)"))  # (16)
+        return x + self.mlp(self.norm2(x))
+
+
+@register_block("transformer")
+class TransformerEncoder(nn.Module):
+    """A stack of `TransformerBlock`s. (N, T, D) to the same.
+
+    Args:
+        embed_dim: D.
+        depth: The number of blocks.
+        num_heads: Attention heads in each block.
+        mlp_dim: The hidden width of each block's MLP.
+        drop_rate: Dropout in each block.
+        keep: If given, the last block computes and returns only this many leading tokens.
+    """
+
+    def __init__(
+        self,
+        embed_dim: int = 64,
+        *,
+        depth: int = 5,
+        num_heads: int = 4,
+        mlp_dim: int = 8,
+        drop_rate: float = 0.1,
+        keep: int | None = None,
+    ) -> None:
+        super().__init__()
+        self.keep = keep
+        self.blocks = nn.ModuleList(
+            TransformerBlock(embed_dim, num_heads=num_heads, mlp_dim=mlp_dim, drop_rate=drop_rate)
+            for _ in range(depth)
+        )
+
+    def block_input(self, outputs: list[Tensor]) -> Tensor:
+        """What the next block reads, given the encoder's input and each block's output so far."""
+        return outputs[-1]
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        outputs = [tokens]
+        for block in self.blocks:
+            last = len(outputs) == len(self.blocks)
+            outputs.append(block(self.block_input(outputs), self.keep if last else None))
+        return outputs[-1]

@@ -1,0 +1,32 @@
+"""Notices and progress bars. Both go to stderr, which leaves stdout to results."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+
+def notice(message: str) -> None:
+    """Tell the user of a choice made for them. The `hsizoo` logger controls these lines."""
+    logging.getLogger("hsizoo").warning(message)
+
+
+@contextmanager
+def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[float], None]]:
+    """Show a bar on a terminal or in a notebook, and yield the function that advances it."""
+    console = Console(stderr=True)
+    with Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
+        disable=not (console.is_terminal or console.is_jupyter),
+    ) as display:
+        task = display.add_task(description, total=total, completed=done)
+        yield lambda amount: display.advance(task, amount)
