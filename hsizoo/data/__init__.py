@@ -1,0 +1,1 @@
+"""Scenes, labels, splits and windows. Nothing here imports torch."""

@@ -1,0 +1,90 @@
+"""A map of class ids, and masks over it."""
+
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hsizoo.data.classes import Classes, PerClass
+from hsizoo.errors import HSIZooError
+
+
+class LabelMap:
+    """Class ids on a grid.
+
+    Args:
+        values: (rows, columns) of whole numbers. NaN and masked entries have no label.
+        names: Class names: a dict by id, or one name per class in ascending order of id.
+        colors: `#rrggbb` colours, given like `names`.
+        unlabelled: The values that mean "no label". Leave 0 out to make it a class.
+
+    Attributes:
+        values: The ids, with `classes.nodata` wherever there is no label.
+        labelled: A boolean map of the pixels that have a label.
+        classes: The classes that occur.
+    """
+
+    def __init__(
+        self,
+        values: ArrayLike,
+        *,
+        names: PerClass | None = None,
+        colors: PerClass | None = None,
+        unlabelled: Collection[float] = (0,),
+    ) -> None:
+        raw = np.asarray(values)
+        if raw.ndim != 2 or raw.dtype.kind not in "buif":
+            raise HSIZooError(
+                "Labels must be a (rows, columns) array of class ids, but these are "
+                f"{raw.dtype} of shape {raw.shape}."
+            )
+        self.labelled = ~(np.ma.getmaskarray(np.asanyarray(values)) | np.isnan(raw))
+        for value in unlabelled:
+            self.labelled &= raw != value
+        ids = np.unique(raw[self.labelled]).astype(float)
+        if (odd := ids[np.isinf(ids) | (ids != np.floor(ids))]).size:
+            raise HSIZooError(
+                f"Class ids must be whole numbers, but the labels hold {odd[0]:g}. If they were "
+                "resampled, do that again with nearest neighbour."
+            )
+        self.classes = Classes.of(ids, names, colors)
+        self.values = np.full(raw.shape, self.classes.nodata, self.classes.dtype)
+        self.values[self.labelled] = raw[self.labelled]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(rows, columns)."""
+        return self.values.shape
+
+    def within(self, mask: ArrayLike | None, role: str) -> np.ndarray:
+        """The labelled pixels inside a boolean mask, or all of them for `None`."""
+        if mask is None:
+            return self.labelled.copy()
+        mask = np.asarray(mask)
+        if mask.shape != self.shape:
+            raise HSIZooError(
+                f"The {role} mask has shape {mask.shape}, but the labels have shape {self.shape}."
+            )
+        if mask.dtype != bool and not np.isin(mask, (0, 1)).all():
+            raise HSIZooError(
+                f"The {role} mask must be boolean. For a map of class ids, pass `{role} > 0`."
+            )
+        return self.labelled & mask.astype(bool)
+
+
+def read_prediction(
+    prediction: ArrayLike, known: Classes, shape: tuple[int, ...] | None = None
+) -> LabelMap:
+    """A predicted map of the `known` classes, and any others, that must fit a scene's shape."""
+    values = np.asanyarray(prediction)
+    if values.ndim == 3:
+        raise HSIZooError(
+            f"The prediction has shape {values.shape}. Give a map of class ids, not probabilities."
+        )
+    blank = {0}
+    if 0 in known.ids:
+        blank = {255, 65535} - set(known.ids)
+    labels = LabelMap(values, names=known.name_of, colors=known.color_of, unlabelled=blank)
+    if shape is not None and labels.shape != shape[:2]:
+        raise HSIZooError(f"The map has shape {labels.shape}, but the scene has {shape[:2]}.")
+    return labels

@@ -1,0 +1,120 @@
+"""Remembering training pixels, and finding them again by a scene's content.
+
+Each training pixel is stored with a 50-bit key that says, for each pixel of the 5 x 5 patch round
+it, whether the next one to the right and the next one below are brighter. Keys hold no spectra,
+and do not change with the file format, the units or the order of the bands. Pixels of a scene
+that have the same keys vote on where the training grid lies, so a crop, or a mosaic that contains
+the training scene, is recognised too.
+"""
+
+import base64
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hsizoo.data.nodata import has_data
+from hsizoo.data.scene import Scene
+
+_HALO = 3
+_OFFSETS_PER_TILE = 16
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingPixels:
+    """The labelled pixels of one scene that a model was trained on.
+
+    Attributes:
+        dataset: The scene's name if it is a public data set, else `None`.
+        points: (n, 2) rows and columns.
+        keys: (n,) texture keys.
+    """
+
+    dataset: str | None
+    points: np.ndarray
+    keys: np.ndarray
+
+    @classmethod
+    def record(cls, scene: Scene, mask: np.ndarray) -> "TrainingPixels":
+        """Remember the pixels of `scene` under a boolean map."""
+        points, keys = [], []
+        for piece, local, found in scene.around(mask, _HALO):
+            points.append(found)
+            keys.append(_texture_keys(piece)[*(local - _HALO).T])
+        return cls(scene.dataset, np.concatenate(points), np.concatenate(keys))
+
+    def to_json(self) -> dict[str, str | None]:
+        return {"dataset": self.dataset, "points": pack(self.points.T), "keys": pack(self.keys)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, str]) -> "TrainingPixels":
+        keys = unpack(stored["keys"])
+        return cls(stored["dataset"], unpack(stored["points"]).reshape(2, len(keys)).T, keys)
+
+
+def find_training_pixels(records: Iterable[TrainingPixels], scene: Scene) -> np.ndarray:
+    """The (n, 2) positions in `scene` of the recorded pixels; none if it is another scene."""
+    ballots = [_Ballot(record) for record in records]
+    for tile in scene.tiles() if ballots else ():
+        piece = scene.read(tile, _HALO)
+        present = has_data(piece[_HALO:-_HALO, _HALO:-_HALO])
+        keys, points = _texture_keys(piece)[present], np.argwhere(present) + tile.origin
+        for ballot in ballots:
+            ballot.count(keys, points)
+    found = [ballot.result(scene.shape[:2]) for ballot in ballots]
+    return np.unique(np.concatenate([np.empty((0, 2), int), *found]), axis=0)
+
+
+class _Ballot:
+    """Votes on the offset from a record's grid to a scene's."""
+
+    def __init__(self, record: TrainingPixels) -> None:
+        self.points = record.points
+        self.keys, first = np.unique(record.keys, return_index=True)
+        self.landmarks = record.points[first]
+        self.votes: Counter[tuple[int, int]] = Counter()
+
+    def count(self, keys: np.ndarray, points: np.ndarray) -> None:
+        index = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        hit = self.keys[index] == keys
+        shifts = points[hit] - self.landmarks[index[hit]]
+        offsets, votes = np.unique(shifts, axis=0, return_counts=True)
+        for best in np.lexsort((np.abs(offsets).sum(axis=1), -votes))[:_OFFSETS_PER_TILE]:
+            self.votes[tuple(offsets[best])] += int(votes[best])
+
+    def result(self, shape: tuple[int, int]) -> np.ndarray:
+        """The record's pixels under the winning offset, if more than chance supports it."""
+        if not self.votes:
+            return self.points[:0]
+        offset = max(self.votes, key=lambda shift: (self.votes[shift], -np.abs(shift).sum()))
+        possible = int(_inside(self.landmarks + offset, shape, _HALO).sum())
+        if self.votes[offset] < max(min(3, possible), 0.02 * possible, 1):
+            return self.points[:0]
+        points = self.points + offset
+        return points[_inside(points, shape, 0)]
+
+
+def _inside(points: np.ndarray, shape: tuple[int, int], margin: int) -> np.ndarray:
+    return np.logical_and(*((points >= margin) & (points < np.subtract(shape, margin))).T)
+
+
+def _texture_keys(piece: np.ndarray) -> np.ndarray:
+    """One key for each pixel of a piece of a cube, less its halo."""
+    brightness = piece.sum(axis=-1, dtype=np.float64, where=~np.isnan(piece))[1:, 1:]
+    here = brightness[:-1, :-1]
+    codes = (here < brightness[:-1, 1:]) + 2 * (here < brightness[1:, :-1]).astype(np.int64)
+    height, width = (side - 2 * _HALO for side in piece.shape[:2])
+    rows = np.bitwise_or.reduce([codes[:, i : i + width] << 2 * i for i in range(5)])
+    return np.bitwise_or.reduce([rows[i : i + height] << 10 * i for i in range(5)])
+
+
+def pack(numbers: np.ndarray) -> str:
+    """Integers as short text: little-endian int64, then zlib, then base64."""
+    return base64.b64encode(zlib.compress(numbers.astype("<i8").tobytes())).decode()
+
+
+def unpack(text: str) -> np.ndarray:
+    """The inverse of `pack`, as a flat array."""
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), "<i8").astype(np.int64)

@@ -1,0 +1,53 @@
+"""Rectangles of a scene, and the windows inside them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Tile(NamedTuple):
+    """A rectangle of pixels. It indexes a (rows, columns, ...) array."""
+
+    rows: slice
+    cols: slice
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.stop - self.rows.start, self.cols.stop - self.cols.start
+
+    @property
+    def origin(self) -> np.ndarray:
+        return np.array([self.rows.start, self.cols.start])
+
+    def grown(self, halo: int) -> "Tile":
+        return Tile(*(slice(span.start - halo, span.stop + halo) for span in self))
+
+    def clipped(self, shape: tuple[int, ...]) -> "Tile":
+        spans = zip(self, shape, strict=False)
+        return Tile(*(slice(max(span.start, 0), min(span.stop, size)) for span, size in spans))
+
+
+def cover(shape: tuple[int, ...], height: int, width: int) -> Iterator[Tile]:
+    """The tiles of a regular grid over `shape`, row by row."""
+    for row in range(0, shape[0], height):
+        for col in range(0, shape[1], width):
+            yield Tile(slice(row, row + height), slice(col, col + width)).clipped(shape)
+
+
+def bounding_tile(points: np.ndarray) -> Tile:
+    """The smallest tile that holds all of the (n, 2) `points`."""
+    (top, left), (bottom, right) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+    return Tile(slice(top, bottom + 1), slice(left, right + 1))
+
+
+def window_index(valid: np.ndarray, centres: np.ndarray, size: int) -> np.ndarray:
+    """Flat indices into `valid` of the window round each of the (n, 2) `centres`: (n, size²).
+
+    The centre stands in for each neighbour that is not valid. Scene borders and no-data are thus
+    the same thing, and neither brings a foreign spectrum into a window.
+    """
+    offsets = np.arange(size) - size // 2
+    middle = (centres @ [valid.shape[1], 1])[:, None]
+    index = middle + (offsets[:, None] * valid.shape[1] + offsets).ravel()
+    return np.where(valid.ravel()[index], index, middle)

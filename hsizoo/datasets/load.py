@@ -1,0 +1,31 @@
+"""`load_dataset`: a public scene by name."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hsizoo.data.scene import Scene
+from hsizoo.datasets.catalogue import catalogue
+from hsizoo.datasets.download import fetch
+from hsizoo.errors import unknown_name
+from hsizoo.io.arrays import read_cube, read_labels
+
+
+def load_dataset(name: str) -> Scene:
+    """Load a public scene with its labels, class names and, where known, wavelengths.
+
+    Indian Pines ships with the package. The others are taken from the folder `HSIZOO_DATA` if
+    they are there, and otherwise downloaded once into a cache.
+
+    Args:
+        name: `"indian_pines"`, `"pavia_university"`, `"botswana"`, `"salinas"` or `"salinas_a"`.
+    """
+    if name not in catalogue():
+        raise unknown_name("data set", name, catalogue())
+    entry = catalogue()[name]
+    files = [fetch(file) for file in entry.files] or [Path(__file__).with_name(f"{name}.npz")]
+    cube = np.ascontiguousarray(read_cube(files[0]))
+    names = {int(id_): text for id_, text in entry.classes.items()}
+    scene = Scene(cube, read_labels(files[-1]), wavelengths=entry.wavelengths, class_names=names)
+    scene.dataset, scene.files = name, tuple(files)
+    return scene
