@@ -1,0 +1,7 @@
+"""`python -m hsizoo`."""
+
+import sys
+
+from hsizoo.cli import main
+
+sys.exit(main())

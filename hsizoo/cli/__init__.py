@@ -1,0 +1,41 @@
+"""The command line. Each command imports what it needs when it runs, which keeps `--help` quick."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from hsizoo import __version__
+from hsizoo.cli import evaluate, models, predict, train
+from hsizoo.errors import HSIZooError
+from hsizoo.text import printable
+
+app = typer.Typer(add_completion=False, rich_markup_mode="markdown")
+app.command("list")(models.list_)
+app.command()(train.train)
+app.command()(predict.predict)
+app.command()(evaluate.evaluate)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Give every pixel of a hyperspectral scene a class."""
+    if version or context.invoked_subcommand is None:
+        print(__version__ if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. A user's mistake gets one line on stderr."""
+    try:
+        return app(arguments, prog_name="hsizoo", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        message, status = f"{error.format_message()} See --help.", 2
+    except (HSIZooError, OSError) as error:
+        message, status = str(error), 1
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    return status

@@ -1,0 +1,103 @@
+"""`hsizoo predict`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hsizoo.cli.common import AsJSON, Device, is_dataset, open_scene, print_json
+from hsizoo.datasets.catalogue import catalogue
+from hsizoo.errors import HSIZooError
+
+if TYPE_CHECKING:
+    from hsizoo.data.scene import Scene
+    from hsizoo.metrics import Report
+    from hsizoo.models import HSIModel
+
+
+def predict(
+    images: Annotated[list[str], typer.Argument(help="Cubes' paths, or data sets' names.")],
+    out: Annotated[
+        str,
+        typer.Option(
+            "--out", "-o", help="A .tif, .npy or .png file, or a folder for one GeoTIFF per image."
+        ),
+    ],
+    model: Annotated[
+        str | None,
+        typer.Option("--model", "-m", help="A preset or a folder. A data set has a default."),
+    ] = None,
+    proba: Annotated[bool, typer.Option("--proba", help="Write class probabilities.")] = False,
+    device: Device = "auto",
+    as_json: AsJSON = False,
+) -> None:
+    """Classify every pixel and write the map. For a data set, print the accuracy too."""
+    from hsizoo.console import notice
+    from hsizoo.io.maps import check_map_path
+
+    sources = [model or _default_model(image) for image in images]
+    scenes = [open_scene(image) for image in images]
+    paths = _map_paths(images, out)
+    for path in paths:
+        check_map_path(path, [file for scene in scenes for file in scene.files], proba)
+
+    from hsizoo.models import load_model
+
+    models = {source: load_model(source) for source in set(sources)}
+    results = []
+    for image, scene, source, path in zip(images, scenes, sources, paths, strict=True):
+        report = _classify(models[source], scene, path, proba, device)
+        if report is not None and not as_json:
+            print(report)
+        notice(f"Wrote {path}")
+        results.append({"image": image, "map": str(path), "accuracy": report and report.to_dict()})
+    if as_json:
+        print_json(results)
+
+
+def _default_model(image: str) -> str:
+    if not is_dataset(image):
+        raise HSIZooError(f"Name the model for {image} with -m: a preset or a model folder.")
+    if (preset := catalogue()[image].preset) is None:
+        raise HSIZooError(
+            f"No weights ship for {image}. Make some with `hsizoo train {image} -o model`, "
+            "then give `-m model`."
+        )
+    return preset
+
+
+def _map_paths(images: list[str], out: str) -> list[Path]:
+    folder = Path(out)
+    if folder.suffix and not folder.is_dir() and not out.endswith(("/", "\\")):
+        if len(images) > 1:
+            raise HSIZooError(f"{len(images)} maps do not fit in {out}. Give a folder after -o.")
+        return [folder]
+    paths = [folder / f"{Path(image).stem}.tif" for image in images]
+    if len({path.name.lower() for path in paths}) < len(paths):
+        raise HSIZooError("Two images have the same name, and so would their maps. Run them apart.")
+    return paths
+
+
+def _classify(
+    model: "HSIModel", scene: "Scene", path: Path, proba: bool, device: str
+) -> "Report | None":
+    """Write one map, and score it if the scene has labels that the model has not seen."""
+    import hsizoo
+    from hsizoo.console import notice
+    from hsizoo.evaluation.evaluate import NothingToScore
+
+    prediction: Any
+    if path.suffix.lower() == ".png":
+        from hsizoo.plots import save_map_picture
+
+        prediction = hsizoo.predict(model, scene, device=device)
+        save_map_picture(path, prediction, scene, model.classes)
+    else:
+        prediction = hsizoo.predict(model, scene, path, proba=proba, device=device)
+    if scene.labels is None or proba:
+        return None
+    try:
+        return hsizoo.evaluate(prediction, scene, model=model, references=True)
+    except NothingToScore as reason:
+        notice(str(reason))
+        return None

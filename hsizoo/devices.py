@@ -1,0 +1,47 @@
+"""Choosing where torch computes, and seeding it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from hsizoo.errors import HSIZooError
+
+
+def pick_device(device: str | torch.device = "auto") -> torch.device:
+    """The device asked for, or for `"auto"` the first there is of CUDA, MPS and the CPU."""
+    present = {
+        "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
+        "mps": int(torch.backends.mps.is_available()),
+        "cpu": 1,
+    }
+    choices = [kind for kind, count in present.items() if count]
+    if device == "auto":
+        return torch.device(choices[0])
+    kind, _, index = str(device).partition(":")
+    if not (index or "0").isdecimal() or int(index or 0) >= present.get(kind, 0):
+        raise HSIZooError(
+            f"There is no device {str(device)!r} here. Choose from: auto, {', '.join(choices)}."
+        )
+    return torch.device(device)
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed the CPU's and the device's generators, and put the caller's states back afterwards."""
+    if device.type == "cpu":
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            yield
+    else:
+        every = range(torch.get_device_module(device).device_count())
+        with torch.random.fork_rng(devices=every, device_type=device.type):
+            torch.manual_seed(seed)
+            yield
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether the device multiplies bfloat16 in hardware. Emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

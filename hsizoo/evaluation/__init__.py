@@ -1,0 +1,1 @@
+"""Scoring maps without counting training pixels."""

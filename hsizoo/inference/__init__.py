@@ -1,0 +1,1 @@
+"""Classifying whole scenes, tile by tile."""

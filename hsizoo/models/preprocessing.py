@@ -1,0 +1,73 @@
+"""From a scene's own units to a network's input. Fitted once, and saved with the weights."""
+
+import numpy as np
+import scipy.linalg
+import torch
+from torch import Tensor, nn
+
+from hsizoo.data.statistics import BandStatistics
+
+
+class Standardisation(nn.Module):
+    """Gives each usable band zero mean and unit variance, and sets the others to zero.
+
+    Maps (..., bands) to the same. It changes nothing until it is fitted.
+    """
+
+    usable: Tensor
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, in_chans: int) -> None:
+        super().__init__()
+        self.register_buffer("usable", torch.ones(in_chans, dtype=torch.bool))
+        self.register_buffer("mean", torch.zeros(in_chans))
+        self.register_buffer("std", torch.ones(in_chans))
+
+    def fit(self, statistics: BandStatistics) -> None:
+        self.usable.copy_(torch.from_numpy(statistics.usable))
+        self.mean.zero_()[self.usable] = self.mean.new_tensor(statistics.mean)
+        self.std.fill_(1)[self.usable] = self.std.new_tensor(statistics.std)
+
+    def forward(self, spectra: Tensor) -> Tensor:
+        return torch.where(self.usable, (spectra - self.mean) / self.std, 0)
+
+
+class Whitening(Standardisation):
+    """Standardises, then decorrelates the bands and fades out what is only noise.
+
+    In the minimum-noise-fraction basis each component has unit variance, of which a share r
+    differs between adjacent pixels. The component is scaled by (1 - r) to the power `sharpness`.
+    A last rotation makes the matrix symmetric, so that output channel b still belongs to band b.
+
+    Maps (..., bands) to the same, with unit variance on average.
+    """
+
+    matrix: Tensor
+
+    def __init__(self, in_chans: int, sharpness: float = 2.0) -> None:
+        super().__init__(in_chans)
+        self.sharpness = sharpness
+        self.register_buffer("matrix", torch.eye(in_chans))
+
+    def fit(self, statistics: BandStatistics) -> None:
+        super().fit(statistics)
+        ridge = 1e-6 * np.eye(len(statistics.mean))
+        noise_share, basis = scipy.linalg.eigh(
+            statistics.noise + ridge, statistics.correlation + ridge
+        )
+        # The floor leaves a scene without any spatial structure plainly whitened, not erased.
+        basis = basis * np.maximum(1 - noise_share, 0.05) ** self.sharpness
+        matrix = scipy.linalg.polar(basis, side="left")[1]
+        variance = np.trace(matrix @ statistics.correlation @ matrix) / len(matrix)
+        full = np.zeros(self.matrix.shape)
+        full[np.ix_(statistics.usable, statistics.usable)] = matrix / np.sqrt(variance or 1)
+        self.matrix.copy_(torch.from_numpy(full))
+
+    def forward(self, spectra: Tensor) -> Tensor:
+        standard = super().forward(spectra)
+        # Whitening magnifies tiny differences between bands, which half precision would lose.
+        if not torch.amp.is_autocast_available(spectra.device.type):
+            return standard @ self.matrix
+        with torch.autocast(spectra.device.type, enabled=False):
+            return standard @ self.matrix

@@ -1,0 +1,36 @@
+"""How a model is trained. Each architecture carries its own default."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings of `fit`: AdamW, with a rate that rises for a tenth of the run, then falls to 0.
+
+    Attributes:
+        learning_rate: The peak rate.
+        weight_decay: On matrices and kernels only.
+        batch_size: Windows per step.
+        label_smoothing: The share of each target that is spread over all classes.
+        balance: Classes are drawn in proportion to their size to the power 1 - `balance`.
+        edge_mix: The share of windows in which everything beyond a random straight edge, which
+            never cuts off the centre, comes from another training window.
+        pace: Without `epochs`, a fit takes `pace` · √labels steps.
+        max_steps: The limit on that number.
+    """
+
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.05
+    batch_size: int = 64
+    label_smoothing: float = 0.1
+    balance: float = 0.0
+    edge_mix: float = 0.5
+    pace: float = 20
+    max_steps: int = 6000
+
+    def steps(self, labels: int, epochs: int | None = None) -> int:
+        """The length of a fit on `labels` pixels."""
+        if epochs is None:
+            return min(math.ceil(self.pace * math.sqrt(labels)), self.max_steps)
+        return math.ceil(epochs * labels / min(self.batch_size, labels))

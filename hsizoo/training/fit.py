@@ -1,0 +1,131 @@
+"""`fit`: from a model and labelled scenes to a trained model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from hsizoo.console import notice
+from hsizoo.data.classes import Classes
+from hsizoo.data.provenance import TrainingPixels
+from hsizoo.data.scene import Scene
+from hsizoo.data.statistics import BandStatistics
+from hsizoo.devices import pick_device, seeded
+from hsizoo.errors import HSIZooError, check_count
+from hsizoo.models import HSIModel, PatchModel, Recipe, create_model
+from hsizoo.models.adapt import transfer
+from hsizoo.models.registry import ModelSource, as_model, is_architecture
+from hsizoo.training.loop import train_patch_model
+
+
+def fit(
+    model: ModelSource,
+    scene: Scene | Sequence[Scene],
+    train: ArrayLike | Sequence[ArrayLike | None] | None = None,
+    *,
+    epochs: int | None = None,
+    seed: int = 0,
+    device: str | torch.device = "auto",
+    recipe: Recipe | None = None,
+) -> HSIModel:
+    """Train a model on a scene's labels, and return it on the CPU in evaluation mode.
+
+    The model is adapted to the scene's bands and classes. Its preprocessing is fitted on a sample
+    of all pixels, without their labels. Training has a fixed length and keeps the last weights,
+    so no test pixel can choose an epoch.
+
+    Args:
+        model: An architecture's name, to train from scratch; or a preset, a folder or a model, to
+            start from its weights. A model passed in is left untouched.
+        scene: A scene with labels, or several from one sensor.
+        train: A boolean map of the pixels to learn from, or one for each scene. By default, all
+            labelled pixels. Labels outside it have no influence.
+        epochs: Passes over the labels; the DBAIE paper takes 600. By default the length grows
+            with the square root of their number.
+        seed: On one machine's CPU, the same seed gives exactly the same weights.
+        device: `"auto"` takes CUDA, MPS or the CPU, whichever comes first.
+        recipe: Settings to use instead of the architecture's own `recipe`.
+
+    Example:
+        ```python
+        split = split_labels(scene, 0.1)
+        model = fit("dbaie", scene, split.train)
+        ```
+    """
+    check_count("seed", seed, minimum=0)
+    if epochs is not None:
+        check_count("epochs", epochs)
+    target = pick_device(device)
+    scenes, masks = _training_masks(scene, train)
+    classes = _classes(scenes, masks)
+    labels = sum(int(mask.sum()) for mask in masks)
+    with seeded(seed, target), torch.enable_grad():
+        fitted = _adapted(model, scenes, classes)
+        if not isinstance(fitted, PatchModel):
+            raise HSIZooError(f"fit trains patch models, and {fitted.name} is not one.")
+        recipe = recipe or fitted.recipe
+        steps = recipe.steps(labels, epochs)
+        train_patch_model(fitted, scenes, masks, recipe, steps, target)
+    fitted.name, fitted.accuracy = fitted.architecture, None
+    fitted.history.append({"labels": labels, "steps": steps, "seed": int(seed)})
+    fitted.trained_on += map(TrainingPixels.record, scenes, masks)
+    return fitted
+
+
+def _training_masks(scene: Any, train: Any) -> tuple[list[Scene], list[np.ndarray]]:
+    """The scenes that have pixels to learn from, and the map of those in each."""
+    if not isinstance(scene, list | tuple):
+        scene, train = [scene], [train]
+    elif train is None:
+        train = [None] * len(scene)
+    elif len(scene) == 1 and np.ndim(train) == 2:
+        train = [train]
+    if not all(isinstance(one, Scene) for one in scene):
+        raise HSIZooError(
+            "fit takes a Scene, from Scene(cube, labels), load_scene or load_dataset."
+        )
+    if len(train) != len(scene):
+        raise HSIZooError(f"Give a list of {len(scene)} training masks, one for each scene.")
+    wanted = [one.truth.within(mask, "train") for one, mask in zip(scene, train, strict=True)]
+    masks = [one.with_data(mask) for one, mask in zip(scene, wanted, strict=True)]
+    if lost := sum(int(a.sum() - b.sum()) for a, b in zip(wanted, masks, strict=True)):
+        notice(f"{lost:,} labelled pixels have no data, and are left out.")
+    useful = [number for number, mask in enumerate(masks) if mask.any()]
+    return [scene[number] for number in useful], [masks[number] for number in useful]
+
+
+def _classes(scenes: list[Scene], masks: list[np.ndarray]) -> Classes:
+    classes = Classes.of([])
+    for scene, mask in zip(scenes, masks, strict=True):
+        classes |= scene.classes.select(np.unique(scene.truth.values[mask]))
+    if len(classes) < 2:
+        raise HSIZooError(
+            f"Training needs labels of at least two classes, but the training pixels have "
+            f"{len(classes)}."
+        )
+    return classes
+
+
+def _adapted(source: ModelSource, scenes: list[Scene], classes: Classes) -> HSIModel:
+    """A new model with the scenes' bands and classes, and its preprocessing fitted."""
+    bands, wavelengths = scenes[0].shape[2], scenes[0].wavelengths
+    if any(one.shape[2] != bands or not np.all(one.wavelengths == wavelengths) for one in scenes):
+        raise HSIZooError(
+            "The scenes have different bands. Train on one sensor's scenes at a time."
+        )
+    if is_architecture(source):
+        model = create_model(str(source), in_chans=bands, num_classes=len(classes))
+    else:
+        old = as_model(source)
+        model = transfer(
+            old,
+            bands,
+            len(classes),
+            keep_bands=old.in_chans == bands,
+            keep_head=old.class_names == classes.name_of,
+        )
+    model.float().preprocess.fit(BandStatistics.of(scenes))
+    model.wavelengths, model.classes = wavelengths, classes
+    return model
