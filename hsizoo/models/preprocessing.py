@@ -37,17 +37,17 @@ class Whitening(Standardisation):
     """Standardises, then decorrelates the bands and fades out what is only noise.
 
     In the minimum-noise-fraction basis each component has unit variance, of which a share r
-    differs between adjacent pixels. The component is scaled by (1 - r) to the power `sharpness`.
-    A last rotation makes the matrix symmetric, so that output channel b still belongs to band b.
+    differs between adjacent pixels. The component is scaled by its signal-to-noise ratio,
+    √((1 - r) / r). A last rotation makes the matrix symmetric, so that output channel b still
+    belongs to band b.
 
     Maps (..., bands) to the same, with unit variance on average.
     """
 
     matrix: Tensor
 
-    def __init__(self, in_chans: int, sharpness: float = 2.0) -> None:
+    def __init__(self, in_chans: int) -> None:
         super().__init__(in_chans)
-        self.sharpness = sharpness
         self.register_buffer("matrix", torch.eye(in_chans))
 
     def fit(self, statistics: BandStatistics) -> None:
@@ -56,8 +56,8 @@ class Whitening(Standardisation):
         noise_share, basis = scipy.linalg.eigh(
             statistics.noise + ridge, statistics.correlation + ridge
         )
-        # The floor leaves a scene without any spatial structure plainly whitened, not erased.
-        basis = basis * np.maximum(1 - noise_share, 0.05) ** self.sharpness
+        # No component is erased, so a scene without spatial structure is plainly whitened.
+        basis = basis * np.sqrt(1 / noise_share.clip(1e-3, 0.98) - 1)
         matrix = scipy.linalg.polar(basis, side="left")[1]
         variance = np.trace(matrix @ statistics.correlation @ matrix) / len(matrix)
         full = np.zeros(self.matrix.shape)

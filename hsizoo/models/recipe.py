@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Recipe:
-    """The settings of `fit`: AdamW, with a rate that rises for a tenth of the run, then falls to 0.
+    """The settings of `fit`, which trains hidden matrices with Muon and the rest with AdamW.
 
     Attributes:
-        learning_rate: The peak rate.
+        learning_rate: The peak rate, reached after a tenth of the run.
         weight_decay: On matrices and kernels only.
         batch_size: Windows per step.
         label_smoothing: The share of each target that is spread over all classes.
@@ -20,11 +20,11 @@ class Recipe:
         max_steps: The limit on that number.
     """
 
-    learning_rate: float = 3e-3
+    learning_rate: float = 4e-3
     weight_decay: float = 0.05
     batch_size: int = 64
     label_smoothing: float = 0.1
-    balance: float = 0.0
+    balance: float = 0.4
     edge_mix: float = 0.5
     pace: float = 20
     max_steps: int = 6000
@@ -34,3 +34,7 @@ class Recipe:
         if epochs is None:
             return min(math.ceil(self.pace * math.sqrt(labels)), self.max_steps)
         return math.ceil(epochs * labels / min(self.batch_size, labels))
+
+    def rate(self, step: int, steps: int) -> float:
+        """The learning rate, which rises linearly to its peak and then falls linearly to zero."""
+        return self.learning_rate * min((step + 1) / 0.1, (steps - step) / 0.9, steps) / steps

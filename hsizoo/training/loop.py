@@ -13,9 +13,8 @@ from hsizoo.devices import has_fast_bfloat16
 from hsizoo.errors import HSIZooError
 from hsizoo.models.patch import PatchModel
 from hsizoo.models.recipe import Recipe
+from hsizoo.training.optimizer import create_optimizers
 from hsizoo.training.windows import TrainingWindows
-
-_WARM_UP = 0.1
 
 
 def train_patch_model(
@@ -29,42 +28,40 @@ def train_patch_model(
     """Train `model` in place for a fixed number of steps. Nothing is validated or selected."""
     # bfloat16 has float32's range, so cubic terms such as SSDIE's cannot overflow in it.
     half = has_fast_bfloat16(device)
-    windows = TrainingWindows(
-        model, scenes, masks, device, torch.bfloat16 if half else torch.float32
-    )
-    batches = _batches(len(windows), min(recipe.batch_size, len(windows)), steps).to(device)
+    dtype = torch.bfloat16 if half else torch.float32
+    windows = TrainingWindows(model, scenes, masks, device, dtype)
+    batches = _batches(windows.targets.cpu(), recipe, steps).to(device)
     model.to(device).train()
-    optimizer = _optimizer(model, recipe)
+    optimizers = create_optimizers(model, recipe, dtype)
     with progress(f"Training {model.architecture}", steps) as advance:
         for step, batch in enumerate(batches):
-            share = min((step + 1) / _WARM_UP, (steps - step) / (1 - _WARM_UP), steps) / steps
-            for group in optimizer.param_groups:
-                group["lr"] = recipe.learning_rate * share
             index = windows.augmented(batch, recipe.edge_mix)
             with torch.autocast(device.type, torch.bfloat16, enabled=half):
-                logits = model.forward_indexed(windows.pixels, index)
+                logits = model.forward_indexed(windows.pixels, index).float()
             targets = windows.targets[batch]
-            cross_entropy(
-                logits.float(), targets, label_smoothing=recipe.label_smoothing
-            ).backward()
-            optimizer.step()
-            optimizer.zero_grad()
+            cross_entropy(logits, targets, label_smoothing=recipe.label_smoothing).backward()
+            for optimizer in optimizers:
+                for group in optimizer.param_groups:
+                    group["lr"] = recipe.rate(step, steps)
+                optimizer.step()
+                optimizer.zero_grad()
             advance(1)
     model.cpu().eval()
     if not all(tensor.isfinite().all() for tensor in model.state_dict().values()):
         raise HSIZooError("Training diverged. Try a recipe with a lower learning rate.")
 
 
-def _batches(count: int, batch_size: int, steps: int) -> Tensor:
-    """(steps, batch_size) window numbers. Epochs run into each other, so every batch is full."""
-    epochs = [torch.randperm(count) for _ in range(-(-steps * batch_size // count))]
-    return torch.cat(epochs)[: steps * batch_size].view(steps, batch_size)
+def _batches(targets: Tensor, recipe: Recipe, steps: int) -> Tensor:
+    """(steps, batch size) window numbers. Epochs run into each other, so every batch is full.
 
-
-def _optimizer(model: PatchModel, recipe: Recipe) -> torch.optim.Optimizer:
-    trainable = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    groups = [
-        {"params": [p for p in trainable if p.ndim > 1], "weight_decay": recipe.weight_decay},
-        {"params": [p for p in trainable if p.ndim <= 1], "weight_decay": 0.0},
+    An epoch takes evenly spaced draws from the windows' cumulated weights, in a random order, so
+    that each window comes up as near to its expected number of times as can be.
+    """
+    count, size = len(targets), min(recipe.batch_size, len(targets))
+    weights = targets.bincount()[targets].double() ** -recipe.balance
+    bounds = (count * weights.cumsum(0) / weights.sum())[:-1]
+    epochs = [
+        torch.searchsorted(bounds, torch.randperm(count).double() + torch.rand(1))
+        for _ in range(-(-steps * size // count))
     ]
-    return torch.optim.AdamW(groups, recipe.learning_rate, betas=(0.9, 0.99), fused=True)
+    return torch.cat(epochs)[: steps * size].view(steps, size)
