@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint docs weights
+
+demo: .venv/installed
+	$(BIN)/hsizoo predict indian_pines -o indian_pines.png
+
+test: lint docs
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build --strict
+
+weights: .venv/installed
+	$(BIN)/hsizoo train indian_pines -m dbaie --train-size 0.1 --split random -o runs/dbaie_ip --overwrite
+	$(BIN)/hsizoo train pavia_university -m dbaie --train-size 0.05 --split random -o runs/dbaie_pu --overwrite
+	for preset in dbaie_ip dbaie_pu; do \
+	  mkdir -p weights/$$preset && \
+	  (cd runs/$$preset && cp config.json model.safetensors README.md ../../weights/$$preset) || exit 1; \
+	done
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -e .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -e ".[dev]"
+	touch $@ .venv/installed

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from helpers import make_arrays
+from numpy.testing import assert_array_equal
+
+from hsizoo import HSIZooError, Scene
+
+CUBE, LABELS = make_arrays()
+
+
+def test_a_scene_gives_back_what_it_was_given(scene):
+    assert scene.shape == (30, 42, 12)
+    assert scene.class_names == {1: "Wheat", 4: "Water", 300: "Woods"}
+    assert scene.read().dtype == np.float32
+    assert_array_equal(scene.read(), CUBE)
+    assert_array_equal(scene.labels, LABELS)
+    assert_array_equal(scene.spectra(LABELS == 4), CUBE[LABELS == 4])
+
+
+def test_class_names_as_a_list():
+    assert Scene(CUBE, LABELS, class_names=list("abc")).class_names == {1: "a", 4: "b", 300: "c"}
+    two = LABELS * (LABELS < 5)
+    assert Scene(CUBE, two, class_names=list("abcd")).class_names == {1: "a", 4: "d"}
+
+
+def test_float_labels_with_nan_and_other_unlabelled_values():
+    labels = np.where(LABELS == 0, np.nan, LABELS)
+    assert_array_equal(Scene(CUBE, labels).labels, LABELS)
+    zero_is_a_class = Scene(CUBE, LABELS - 1, unlabelled=[-1])
+    assert zero_is_a_class.classes.ids == (0, 3, 299)
+    assert_array_equal(zero_is_a_class.truth.labelled, LABELS > 0)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, -9999, -5.1])
+def test_no_data_values_are_read_as_nan_without_touching_the_cube(value):
+    cube = CUBE.astype(np.float32)
+    cube[2, 3, 4] = value
+    before = cube.copy()
+    assert np.argwhere(np.isnan(Scene(cube, nodata=-5.1).read())).tolist() == [[2, 3, 4]]
+    assert_array_equal(cube, before)
+
+
+def test_a_masked_array_keeps_its_mask():
+    assert_array_equal(np.isnan(Scene(np.ma.masked_less(CUBE, 1500)).read()), CUBE < 1500)
+
+
+def test_zero_as_no_data_spares_pixels_with_one_dark_band():
+    cube = CUBE.copy()
+    cube[1, 1, 0] = cube[2, 2] = 0
+    has_data = Scene(cube, nodata=0).with_data(np.ones(LABELS.shape, bool))
+    assert np.argwhere(~has_data).tolist() == [[2, 2]]
+
+
+def test_constant_and_missing_bands_are_not_usable():
+    cube = CUBE.astype(float)
+    cube[..., 1], cube[..., 2], cube[:9, :, 3], cube[0, 0, 4], cube[-5:] = 7, *[np.nan] * 3, 0
+    assert np.flatnonzero(~Scene(cube).usable_bands).tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"cube": CUBE[..., 0]}, r"\(rows, columns, bands\)"),
+        ({"cube": CUBE[:0]}, r"\(rows, columns, bands\)"),
+        ({"cube": CUBE.astype(complex)}, "real numbers"),
+        ({"cube": np.zeros((1, 1, 5000))}, "limit is 4,096 bands"),
+        ({"labels": LABELS.T}, r"\(42, 30\).*\(30, 42, 12\)"),
+        ({"labels": LABELS / 8}, "whole numbers"),
+        ({"labels": LABELS - 1}, "from -1 to 299"),
+        ({"labels": np.arange(30 * 42).reshape(30, 42)}, "limit is 1,000 classes"),
+        ({"labels": LABELS, "class_names": list("abcd")}, "4 class names for 3 classes"),
+        ({"wavelengths": [400, 500]}, "2 wavelengths for a cube of 12 bands"),
+    ],
+)
+def test_bad_input_is_named(arguments, message):
+    with pytest.raises(HSIZooError, match=message):
+        Scene(**{"cube": CUBE} | arguments)
