@@ -22,7 +22,7 @@ _HOMES = {
     "load_dataset": "datasets.load",
     "load_model": "models",
     "load_scene": "io.load",
-    "plot_map": "plots",
+    "plot_map": "plots.maps",
     "predict": "inference.predict",
     "register_block": "blocks",
     "register_model": "models",
@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from hsizoo.models import load_model as load_model
     from hsizoo.models import register_model as register_model
     from hsizoo.models import save_model as save_model
-    from hsizoo.plots import plot_map as plot_map
+    from hsizoo.plots.maps import plot_map as plot_map
     from hsizoo.training.fit import fit as fit
 
 

@@ -3,11 +3,20 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from hsizoo.errors import HSIZooError
+
+
+def protect_inputs(outputs: Collection[Path], inputs: Collection[Path]) -> None:
+    """Refuse outputs that would replace an input, under whatever name."""
+    for output in outputs:
+        if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+            raise HSIZooError(
+                f"{output} is an input, and would be replaced. Choose another output."
+            )
 
 
 @contextmanager

@@ -34,5 +34,7 @@ def reading(path: Path) -> Iterator[None]:
     except (HSIZooError, ImportError):
         raise
     except Exception as error:
+        while error.__cause__ is not None and isinstance(error.__cause__, Exception):
+            error = error.__cause__  # rasterio's outer error only points to the inner one
         cause = " ".join(str(error).split()) or type(error).__name__
         raise HSIZooError(f"Cannot read {path}: {cause}") from error

@@ -7,7 +7,11 @@ from numpy.testing import assert_array_equal
 from sklearn import metrics
 
 from hsizoo import HSIZooError, Scene, evaluate, load_model, predict, split_labels
-from hsizoo.data.provenance import TrainingPixels, find_training_pixels
+from hsizoo.data.provenance import TrainingPixels, training_mask
+
+
+def find_training_pixels(records, scene):
+    return np.argwhere(training_mask(records, scene))
 
 
 @pytest.mark.filterwarnings("ignore:y_pred contains classes")

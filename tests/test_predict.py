@@ -4,8 +4,8 @@ import torch
 from helpers import IDS, QUICK, make_arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hsizoo import HSIZooError, Scene, create_model, evaluate, fit, predict
-from hsizoo.inference.predict import TileClassifier
+from hsizoo import HSIZooError, Scene, create_model, evaluate, fit, load_scene, predict
+from hsizoo.inference.classifier import SceneClassifier
 from hsizoo.io.maps import read_map
 
 
@@ -71,21 +71,21 @@ def test_the_model_is_left_as_it_was(scene):
     assert not model.spectral_stem.bn.running_mean.any()
 
 
-@pytest.mark.parametrize("name", ["map.npy", "map.tif"])
+@pytest.mark.parametrize("name", ["map.npy", "map.tif", "map.img"])
 def test_files_hold_the_same_values(model, scene, split, proba, tmp_path, name):
     path = predict(model, scene, tmp_path / "new" / name, tile_size=16)
-    values, header = read_map(path)
-    assert_array_equal(values, predict(model, scene))
+    raster, header = read_map(path)
+    assert_array_equal(raster.stored(raster.extent)[..., 0], predict(model, scene))
     assert (header.model, header.classes) == ("dbaie", model.classes)
     assert_array_equal(header.training_pixels, np.argwhere(split.train))
-    assert_allclose(read_map(predict(model, scene, path, proba=True))[0], proba, atol=1e-4)
+    assert_allclose(load_scene(predict(model, scene, path, proba=True)).read(), proba, atol=1e-4)
 
 
 def test_numpy_reads_a_map(model, scene, tmp_path):
     assert_array_equal(np.load(predict(model, scene, tmp_path / "m.npy")), predict(model, scene))
 
 
-@pytest.mark.parametrize("name", ["map.npy", "map.tif", "map.png"])
+@pytest.mark.parametrize("name", ["map.npy", "map.tif", "map.hdr", "map.png"])
 def test_an_interruption_leaves_the_earlier_map(model, scene, tmp_path, monkeypatch, name):
     def files():
         return {path.name: path.read_bytes() for path in tmp_path.iterdir()}
@@ -97,7 +97,7 @@ def test_an_interruption_leaves_the_earlier_map(model, scene, tmp_path, monkeypa
 
     predict(model, scene, tmp_path / name)
     before = files()
-    monkeypatch.setattr(TileClassifier, "__call__", interrupt)
+    monkeypatch.setattr(SceneClassifier, "tile", interrupt)
     with pytest.raises(KeyboardInterrupt):
         predict(model, scene, tmp_path / name, tile_size=16)
     assert files() == before

@@ -29,7 +29,7 @@ def test_blocks_are_the_default_and_meet_the_quota(indian_pines):
     assert not (ndimage.maximum_filter(train, 13) & test).any()
 
 
-@pytest.mark.parametrize("method", ["random", "blocks"])
+@pytest.mark.parametrize("method", ["random", "blocks", "polygons"])
 @pytest.mark.parametrize("seed", range(25))
 def test_any_split_is_disjoint_complete_and_repeatable(method, seed):
     rng = np.random.default_rng(seed)
@@ -51,10 +51,21 @@ def test_any_split_is_disjoint_complete_and_repeatable(method, seed):
         assert (ndimage.distance_transform_cdt(~train, "chessboard")[test] > buffer).all()
 
 
-@pytest.mark.parametrize("method", ["random", "blocks"])
+@pytest.mark.parametrize("method", ["random", "blocks", "polygons"])
 def test_seeds_differ(indian_pines, method):
     one, other = (split_labels(indian_pines, 10, method=method, seed=s).train for s in (0, 1))
     assert (one != other).any()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_polygons_are_held_out_whole(seed):
+    cell = np.pad(np.ones((20, 25), int), 4)
+    labels, number = (
+        np.kron(grid, cell) for grid in ([[1] * 4, [2] * 4], np.arange(1, 9).reshape(2, 4))
+    )
+    train, test = split_labels(Scene(labels[..., None], labels), 0.7, method="polygons", seed=seed)
+    assert sorted(np.bincount(number[train], minlength=9)[1:]) == [0] * 2 + [500] * 6
+    assert np.bincount(labels[test]).tolist() == [0, 500, 500]
 
 
 @pytest.mark.parametrize("size", [0, -1, 1.0, 2.5, "10%", float("nan")])

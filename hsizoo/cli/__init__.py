@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 from hsizoo import __version__
-from hsizoo.cli import evaluate, models, predict, train
+from hsizoo.cli import evaluate, info, models, predict, train
 from hsizoo.errors import HSIZooError
 from hsizoo.text import printable
 
 app = typer.Typer(add_completion=False, rich_markup_mode="markdown")
 app.command("list")(models.list_)
+app.command()(info.info)
 app.command()(train.train)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)

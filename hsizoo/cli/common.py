@@ -2,18 +2,43 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from hsizoo.datasets.catalogue import catalogue
-from hsizoo.errors import unknown_name
+from hsizoo.errors import HSIZooError, unknown_name
 
 if TYPE_CHECKING:
     from hsizoo.data.scene import Scene
 
+
+def _reading(help: str) -> Any:
+    return typer.Option(help=help, rich_help_panel="Reading files")
+
+
 AsJSON = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")]
+LabelField = Annotated[str | None, _reading("The field, column or variable with the class.")]
+Layer = Annotated[str | None, _reading("The layer, in a vector file with several.")]
+Unlabelled = Annotated[
+    str,
+    _reading("The label values that mean 'no label', such as 0,255. With 'none', 0 is a class."),
+]
+Variable = Annotated[str | None, _reading("The cube's variable, in a .mat or .npz with several.")]
+BandAxis = Annotated[int | None, _reading("0 for a .mat, .npy or .npz with the bands first.")]
+NoData = Annotated[float | None, _reading("The value that marks missing data, if not declared.")]
+
+
+def label_options(label_field: str | None, layer: str | None, unlabelled: str) -> dict[str, Any]:
+    """The keywords of `load_labels`."""
+    try:
+        values = [] if unlabelled == "none" else [float(part) for part in unlabelled.split(",")]
+    except ValueError:
+        raise HSIZooError(
+            f"--unlabelled takes numbers such as 0,255, or 'none', not {unlabelled}."
+        ) from None
+    return {"label_field": label_field, "layer": layer, "unlabelled": values}
 
 
 def is_dataset(name: str) -> bool:
@@ -23,17 +48,22 @@ def is_dataset(name: str) -> bool:
     return name in catalogue()
 
 
-def open_scene(image: str, labels: Path | None = None) -> "Scene":
-    """The scene of a data set's name or of a path."""
-    from hsizoo.datasets.load import load_dataset
+def open_scene(
+    image: str,
+    labels: Path | Literal[False] | None = None,
+    for_labels: dict[str, Any] | None = None,
+    **for_cube: Any,
+) -> "Scene":
+    """The scene of a path or of a data set, which has its own labels unless given others."""
     from hsizoo.io.load import load_labels, load_scene
 
     if not is_dataset(image):
-        return load_scene(image, labels)
+        return load_scene(image, labels, **for_labels or {}, **for_cube)
+    from hsizoo.datasets.load import load_dataset
+
     scene = load_dataset(image)
-    if labels is not None:
-        scene = scene.with_labels(load_labels(labels))
-        scene.files += (labels,)
+    if labels:
+        return scene.with_labels(load_labels(labels, scene.shape, scene.grid, **for_labels or {}))
     return scene
 
 

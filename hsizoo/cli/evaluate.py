@@ -1,25 +1,35 @@
 """`hsizoo evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from hsizoo.cli.common import AsJSON, is_dataset, open_scene, print_json
+from hsizoo.cli import common
 
 
 def evaluate(
     map_: Annotated[Path, typer.Argument(metavar="MAP", help="A map of class ids.")],
     labels: Annotated[str, typer.Option(help="A label file's path, or a data set's name.")],
-    as_json: AsJSON = False,
+    as_json: common.AsJSON = False,
+    label_field: common.LabelField = None,
+    layer: common.Layer = None,
+    unlabelled: common.Unlabelled = "0",
 ) -> None:
     """Score a map, leaving out the pixels that its model was trained on."""
     import hsizoo
     from hsizoo.io.load import load_labels
+    from hsizoo.io.maps import read_map
 
-    truth = open_scene(labels) if is_dataset(labels) else load_labels(labels)
+    truth: Any
+    if common.is_dataset(labels):
+        truth = common.open_scene(labels)
+    else:
+        raster, _ = read_map(map_)
+        options = common.label_options(label_field, layer, unlabelled)
+        truth = load_labels(Path(labels), raster.shape, raster.grid, **options)
     report = hsizoo.evaluate(map_, truth, references=True)
     if as_json:
-        print_json(report.to_dict())
+        common.print_json(report.to_dict())
     else:
         print(report)

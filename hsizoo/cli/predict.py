@@ -1,11 +1,13 @@
 """`hsizoo predict`."""
 
+import re
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hsizoo.cli.common import AsJSON, Device, is_dataset, open_scene, print_json
+from hsizoo.cli import common
 from hsizoo.datasets.catalogue import catalogue
 from hsizoo.errors import HSIZooError
 
@@ -20,7 +22,9 @@ def predict(
     out: Annotated[
         str,
         typer.Option(
-            "--out", "-o", help="A .tif, .npy or .png file, or a folder for one GeoTIFF per image."
+            "--out",
+            "-o",
+            help="A .tif, .img, .npy or .png file, or a folder for one GeoTIFF per image.",
         ),
     ],
     model: Annotated[
@@ -28,35 +32,49 @@ def predict(
         typer.Option("--model", "-m", help="A preset or a folder. A data set has a default."),
     ] = None,
     proba: Annotated[bool, typer.Option("--proba", help="Write class probabilities.")] = False,
-    device: Device = "auto",
-    as_json: AsJSON = False,
+    ignore_units: Annotated[
+        bool, typer.Option("--ignore-units", help="Accept values that look like other units.")
+    ] = False,
+    device: common.Device = "auto",
+    as_json: common.AsJSON = False,
+    variable: common.Variable = None,
+    band_axis: common.BandAxis = None,
+    nodata: common.NoData = None,
 ) -> None:
     """Classify every pixel and write the map. For a data set, print the accuracy too."""
     from hsizoo.console import notice
     from hsizoo.io.maps import check_map_path
 
     sources = [model or _default_model(image) for image in images]
-    scenes = [open_scene(image) for image in images]
     paths = _map_paths(images, out)
+    open_ = partial(
+        common.open_scene, labels=False, variable=variable, band_axis=band_axis, nodata=nodata
+    )
+    # Every file is opened, and let go again, before the first of what may be many slow maps.
+    inputs = [file for image in images for file in open_(image).files]
     for path in paths:
-        check_map_path(path, [file for scene in scenes for file in scene.files], proba)
+        check_map_path(path, inputs, proba)
 
     from hsizoo.models import load_model
 
     models = {source: load_model(source) for source in set(sources)}
+    options = {"device": device, "proba": proba, "check_units": not ignore_units}
     results = []
-    for image, scene, source, path in zip(images, scenes, sources, paths, strict=True):
-        report = _classify(models[source], scene, path, proba, device)
+    for image, source, path in zip(images, sources, paths, strict=True):
+        try:
+            report = _classify(models[source], open_(image), path, options)
+        except HSIZooError as error:
+            raise HSIZooError(f"{image}: {error}") from error
         if report is not None and not as_json:
             print(report)
         notice(f"Wrote {path}")
         results.append({"image": image, "map": str(path), "accuracy": report and report.to_dict()})
     if as_json:
-        print_json(results)
+        common.print_json(results)
 
 
 def _default_model(image: str) -> str:
-    if not is_dataset(image):
+    if not common.is_dataset(image):
         raise HSIZooError(f"Name the model for {image} with -m: a preset or a model folder.")
     if (preset := catalogue()[image].preset) is None:
         raise HSIZooError(
@@ -72,14 +90,19 @@ def _map_paths(images: list[str], out: str) -> list[Path]:
         if len(images) > 1:
             raise HSIZooError(f"{len(images)} maps do not fit in {out}. Give a folder after -o.")
         return [folder]
-    paths = [folder / f"{Path(image).stem}.tif" for image in images]
+    paths = [folder / f"{_stem(image)}.tif" for image in images]
     if len({path.name.lower() for path in paths}) < len(paths):
         raise HSIZooError("Two images have the same name, and so would their maps. Run them apart.")
     return paths
 
 
+def _stem(image: str) -> str:
+    """A file's name without its suffix; `flight.img.hdr` loses both."""
+    return re.sub(r"(?i)\.(img|dat|raw|bin|bsq|bil|bip)$", "", Path(image).stem)
+
+
 def _classify(
-    model: "HSIModel", scene: "Scene", path: Path, proba: bool, device: str
+    model: "HSIModel", scene: "Scene", path: Path, options: dict[str, Any]
 ) -> "Report | None":
     """Write one map, and score it if the scene has labels that the model has not seen."""
     import hsizoo
@@ -88,13 +111,13 @@ def _classify(
 
     prediction: Any
     if path.suffix.lower() == ".png":
-        from hsizoo.plots import save_map_picture
+        from hsizoo.plots.maps import save_map_picture
 
-        prediction = hsizoo.predict(model, scene, device=device)
+        prediction = hsizoo.predict(model, scene, **options)
         save_map_picture(path, prediction, scene, model.classes)
     else:
-        prediction = hsizoo.predict(model, scene, path, proba=proba, device=device)
-    if scene.labels is None or proba:
+        prediction = hsizoo.predict(model, scene, path, **options)
+    if scene.labels is None or options["proba"]:
         return None
     try:
         return hsizoo.evaluate(prediction, scene, model=model, references=True)

@@ -1,23 +1,32 @@
 """`hsizoo train`."""
 
+import shutil
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from hsizoo.cli.common import AsJSON, Device, open_scene, print_json
+from hsizoo.cli import common
+from hsizoo.errors import HSIZooError
+
+_UNFINISHED = ".unfinished"
 
 
 def train(
-    image: Annotated[str, typer.Argument(help="A cube's path, or a data set's name.")],
+    images: Annotated[list[str], typer.Argument(help="Cubes' paths, or a data set's name.")],
     out: Annotated[Path, typer.Option("--out", "-o", help="The folder to save the model in.")],
-    labels: Annotated[Path | None, typer.Option(help="The labels of the cube.")] = None,
+    labels: Annotated[
+        list[Path] | None,
+        typer.Option(help="A raster, vector or CSV file: once for all cubes, or once for each."),
+    ] = None,
     model: Annotated[
         str,
         typer.Option(
             "--model", "-m", help="An architecture to train, or a preset or folder to fine-tune."
         ),
     ] = "dbaie",
+    freeze: Annotated[bool, typer.Option("--freeze", help="Keep the backbone as it is.")] = False,
     train_size: Annotated[
         float | None,
         typer.Option(
@@ -26,42 +35,67 @@ def train(
         ),
     ] = None,
     split: Annotated[
-        Literal["blocks", "random"],
+        Literal["polygons", "blocks", "random"],
         typer.Option(help="How test labels are held out. Random is optimistic."),
-    ] = "blocks",
+    ] = "polygons",
     epochs: Annotated[
         int | None,
         typer.Option(min=1, help="By default, set by the number of labels. The paper takes 600."),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Of the split and the training.")] = 0,
-    device: Device = "auto",
+    device: common.Device = "auto",
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a saved model.")] = False,
-    as_json: AsJSON = False,
+    as_json: common.AsJSON = False,
+    label_field: common.LabelField = None,
+    layer: common.Layer = None,
+    unlabelled: common.Unlabelled = "0",
+    variable: common.Variable = None,
+    band_axis: common.BandAxis = None,
+    nodata: common.NoData = None,
 ) -> None:
-    """Train a model, measure it on held-out labels, and save it."""
-    scene = open_scene(image, labels)
+    """Train a model, measure it on held-out labels, and save it with a report and a map.
+
+    If it is interrupted, the same command resumes the run.
+    """
+    for_labels = common.label_options(label_field, layer, unlabelled)
+    scenes = [
+        common.open_scene(
+            image, path, for_labels, variable=variable, band_axis=band_axis, nodata=nodata
+        )
+        for image, path in zip(images, _label_files(images, labels or []), strict=True)
+    ]
 
     from hsizoo.console import notice
+    from hsizoo.evaluation.folder import check_folder, write_folder
     from hsizoo.evaluation.protocol import Protocol
-    from hsizoo.models import list_models, save_model
-    from hsizoo.models.checkpoint import CARD, CONFIG, WEIGHTS, check_destination
+    from hsizoo.models import list_models
     from hsizoo.training.fit import fit
 
-    check_destination(out, (CONFIG, WEIGHTS, CARD), overwrite)
+    check_folder(out, [file for scene in scenes for file in scene.files], overwrite)
     if train_size is not None and train_size.is_integer():
         train_size = int(train_size)
     protocol = Protocol(train_size, split, seed)
-    fitted, report = protocol.run(
-        lambda mask: fit(model, scene, mask, epochs=epochs, seed=seed, device=device), scene, device
+    learn = partial(
+        fit, model, epochs=epochs, seed=seed, device=device, freeze=freeze, resume=out / _UNFINISHED
     )
-    assert fitted.accuracy is not None
-    if scene.dataset and labels is None and model in list_models():  # no path may reach the card
+    fitted, report = protocol.run(learn, scenes, device)
+    public = all(scene.dataset for scene in scenes) and not labels and model in list_models()
+    if public and fitted.accuracy is not None:  # no path of the user's may reach the card
         options = {"train-size": train_size, "split": split, "epochs": epochs, "seed": seed}
-        flags = " ".join(f"--{key} {value}" for key, value in options.items() if value is not None)
-        fitted.accuracy["command"] = f"hsizoo train {image} -m {model} {flags} -o model"
-    save_model(fitted, out, overwrite=overwrite)
+        flags = [f"--{key} {value}" for key, value in options.items() if value is not None]
+        words = ["hsizoo train", *images, "-m", model, *["--freeze"] * freeze, *flags, "-o model"]
+        fitted.accuracy["command"] = " ".join(words)
+    fitted.name = out.resolve().name
+    write_folder(out, fitted, report, scenes[0], device)
+    shutil.rmtree(out / _UNFINISHED)
     if as_json:
-        print_json(fitted.accuracy)
-    else:
+        common.print_json(fitted.accuracy or {"oa": None})
+    elif report is not None:
         print(f"{report}\n{protocol.describe()}")
     notice(f"Saved the model in {out}")
+
+
+def _label_files(images: list[str], labels: list[Path]) -> list[Path | None]:
+    if len(labels) not in (0, 1, len(images)):
+        raise HSIZooError(f"Give --labels once, or once for each of the {len(images)} cubes.")
+    return [labels[number % len(labels)] if labels else None for number in range(len(images))]

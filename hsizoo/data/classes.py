@@ -79,6 +79,11 @@ class Classes:
         return dict(zip(self.ids, self.names, strict=True))
 
     @property
+    def named(self) -> dict[int, str]:
+        """Names by id, without those that were made from the id."""
+        return {id_: name for id_, name in self.name_of.items() if name != f"Class {id_}"}
+
+    @property
     def color_of(self) -> dict[int, str]:
         """Colours by id."""
         return dict(zip(self.ids, self.colors, strict=True))
@@ -99,7 +104,7 @@ class Classes:
 
     def __or__(self, other: "Classes") -> "Classes":
         """Both tables' classes. Where both have an id, the right one names and colours it."""
-        names = self.name_of | other.name_of
+        names = other.name_of | self.name_of | other.named
         return Classes.of(names, names, self.color_of | other.color_of)
 
 

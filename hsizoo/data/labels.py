@@ -1,11 +1,14 @@
 """A map of class ids, and masks over it."""
 
 from collections.abc import Collection
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hsizoo.data.classes import Classes, PerClass
+from hsizoo.data.tiles import Tile
 from hsizoo.errors import HSIZooError
 
 
@@ -22,6 +25,8 @@ class LabelMap:
         values: The ids, with `classes.nodata` wherever there is no label.
         labelled: A boolean map of the pixels that have a label.
         classes: The classes that occur.
+        by_name: Whether the file had only class names, so that the ids mean nothing to the user.
+        files: The files that it was read from.
     """
 
     def __init__(
@@ -50,11 +55,45 @@ class LabelMap:
         self.classes = Classes.of(ids, names, colors)
         self.values = np.full(raw.shape, self.classes.nodata, self.classes.dtype)
         self.values[self.labelled] = raw[self.labelled]
+        self.by_name = False
+        self.files: tuple[Path, ...] = ()
 
     @property
     def shape(self) -> tuple[int, ...]:
         """(rows, columns)."""
         return self.values.shape
+
+    def matched_to(self, known: Classes) -> "LabelMap":
+        """The same labels, with each class that `known` has by name under the id it has there.
+
+        Two files with class names need not number them alike.
+        """
+        own = self.classes
+        new = {
+            id_: known.ids[known.names.index(name)]
+            for id_, name in own.name_of.items()
+            if known.names.count(name) == own.names.count(name) == 1
+        }
+        taken = set(known.ids) if self.by_name else set(new.values())
+        free = (id_ for id_ in count(1) if id_ not in {*known.ids, *own.ids})
+        new = {id_: next(free) if id_ in taken else id_ for id_ in own.ids if id_ not in new} | new
+        if all(old == id_ for old, id_ in new.items()):
+            return self
+        table = np.full(np.iinfo(own.dtype).max + 1, -1, np.int32)
+        table[list(new)] = list(new.values())
+        names = {new[id_]: name for id_, name in own.name_of.items()}
+        colors = {} if self.by_name else {new[id_]: color for id_, color in own.color_of.items()}
+        labels = LabelMap(table[self.values], names=names, colors=colors, unlabelled=[-1])
+        labels.by_name, labels.files = self.by_name, self.files
+        return labels
+
+    def only(self, part: Tile | np.ndarray) -> "LabelMap":
+        """The labels of a tile, or those under a boolean map."""
+        values = np.ma.masked_array(self.values, ~self.labelled)
+        values = values[part] if isinstance(part, Tile) else np.ma.masked_where(~part, values)
+        return LabelMap(
+            values, names=self.classes.name_of, colors=self.classes.color_of, unlabelled=[]
+        )
 
     def within(self, mask: ArrayLike | None, role: str) -> np.ndarray:
         """The labelled pixels inside a boolean mask, or all of them for `None`."""

@@ -17,6 +17,7 @@ import numpy as np
 
 from hsizoo.data.nodata import has_data
 from hsizoo.data.scene import Scene
+from hsizoo.data.tiles import cells
 
 _HALO = 3
 _OFFSETS_PER_TILE = 16
@@ -54,17 +55,26 @@ class TrainingPixels:
         return cls(stored["dataset"], unpack(stored["points"]).reshape(2, len(keys)).T, keys)
 
 
-def find_training_pixels(records: Iterable[TrainingPixels], scene: Scene) -> np.ndarray:
-    """The (n, 2) positions in `scene` of the recorded pixels; none if it is another scene."""
+def training_mask(
+    records: Iterable[TrainingPixels], scene: Scene, near: np.ndarray | None = None
+) -> np.ndarray:
+    """A boolean map of the recorded pixels in `scene`; empty if it is another scene.
+
+    With a boolean map `near`, the scene is searched only round its pixels.
+    """
     ballots = [_Ballot(record) for record in records]
-    for tile in scene.tiles() if ballots else ():
+    searched, found = np.zeros((2, *scene.shape[:2]), bool)
+    tiles = scene.tiles() if near is None else cells(near)
+    for tile in tiles if ballots else ():
         piece = scene.read(tile, _HALO)
         present = has_data(piece[_HALO:-_HALO, _HALO:-_HALO])
         keys, points = _texture_keys(piece)[present], np.argwhere(present) + tile.origin
+        searched[tile] = present
         for ballot in ballots:
             ballot.count(keys, points)
-    found = [ballot.result(scene.shape[:2]) for ballot in ballots]
-    return np.unique(np.concatenate([np.empty((0, 2), int), *found]), axis=0)
+    for ballot in ballots:
+        found[*ballot.result(searched).T] = True
+    return found
 
 
 class _Ballot:
@@ -84,20 +94,19 @@ class _Ballot:
         for best in np.lexsort((np.abs(offsets).sum(axis=1), -votes))[:_OFFSETS_PER_TILE]:
             self.votes[tuple(offsets[best])] += int(votes[best])
 
-    def result(self, shape: tuple[int, int]) -> np.ndarray:
+    def result(self, searched: np.ndarray) -> np.ndarray:
         """The record's pixels under the winning offset, if more than chance supports it."""
         if not self.votes:
             return self.points[:0]
         offset = max(self.votes, key=lambda shift: (self.votes[shift], -np.abs(shift).sum()))
-        possible = int(_inside(self.landmarks + offset, shape, _HALO).sum())
+        possible = int(searched[*_inside(self.landmarks + offset, searched.shape, _HALO).T].sum())
         if self.votes[offset] < max(min(3, possible), 0.02 * possible, 1):
             return self.points[:0]
-        points = self.points + offset
-        return points[_inside(points, shape, 0)]
+        return _inside(self.points + offset, searched.shape, 0)
 
 
-def _inside(points: np.ndarray, shape: tuple[int, int], margin: int) -> np.ndarray:
-    return np.logical_and(*((points >= margin) & (points < np.subtract(shape, margin))).T)
+def _inside(points: np.ndarray, shape: tuple[int, ...], margin: int) -> np.ndarray:
+    return points[((points >= margin) & (points < np.subtract(shape, margin))).all(axis=1)]
 
 
 def _texture_keys(piece: np.ndarray) -> np.ndarray:

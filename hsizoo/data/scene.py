@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,13 @@ from numpy.typing import ArrayLike
 
 from hsizoo.data.classes import Classes, PerClass
 from hsizoo.data.labels import LabelMap
+from hsizoo.data.memory import array_source
 from hsizoo.data.nodata import dead_bands, has_data, valid_pixels
-from hsizoo.data.tiles import Tile, bounding_tile, cover
+from hsizoo.data.source import Grid, Source, check_size
+from hsizoo.data.tiles import Tile, bounding_tile, cells, cover, reading_shape
+from hsizoo.data.wavelengths import nanometres
 from hsizoo.errors import HSIZooError
 
-MAX_BANDS = 4096
-
-_FILL_VALUE = -9999  # no-data by convention, also where no header says so
-_TILE_VALUES = 2**24  # 64 MB of float32
 _SAMPLE_PIXELS = 2**16
 _SAMPLE_SIDE = 32
 
@@ -31,18 +31,19 @@ class Scene:
     neighbours' windows.
 
     Args:
-        cube: (rows, columns, bands), in any units.
+        cube: A (rows, columns, bands) array or an xarray `DataArray`, in any units.
         labels: (rows, columns) of class ids.
         wavelengths: The centre of each band, in nm.
         class_names: A dict by id, or one name per class in ascending order of id.
         nodata: A further value that marks missing data.
         class_colors: `#rrggbb` colours, given like `class_names`.
         unlabelled: The label values that mean "no label". Leave 0 out to make it a class.
+        band_axis: The cube's band axis. By default the last, unless only the first fits the
+            labels' shape or the number of wavelengths.
 
     Attributes:
-        wavelengths: The band centres in nm, or `None`.
         dataset: The name of the public data set that this is, or `None`.
-        files: The files that the scene was read from.
+        files: The files that the cube and the labels were read from.
 
     Example:
         ```python
@@ -52,7 +53,7 @@ class Scene:
 
     def __init__(
         self,
-        cube: ArrayLike,
+        cube: ArrayLike | Source,
         labels: ArrayLike | LabelMap | None = None,
         *,
         wavelengths: ArrayLike | None = None,
@@ -60,16 +61,22 @@ class Scene:
         nodata: float | None = None,
         class_colors: PerClass | None = None,
         unlabelled: Collection[float] = (0,),
+        band_axis: int | None = None,
     ) -> None:
-        self._cube = np.asanyarray(cube)
-        _check_cube(self._cube)
-        self.nodata = nodata
-        self.wavelengths = _checked_wavelengths(wavelengths, self.shape[2])
+        if not isinstance(cube, Source):
+            cube = array_source(cube, band_axis, labels, wavelengths)
+        check_size(cube.shape)
+        given: dict[str, Any] = {"notes": list(cube.notes)}
+        if wavelengths is not None:
+            given["wavelengths"] = nanometres(wavelengths, "", given["notes"])
+        if nodata is not None:
+            given["nodata"] = nodata
+        self.source = replace(cube, **given)
         if labels is not None and not isinstance(labels, LabelMap):
             labels = LabelMap(labels, names=class_names, colors=class_colors, unlabelled=unlabelled)
         self._truth = None if labels is None else self._fitting(labels)
         self.dataset: str | None = None
-        self.files: tuple[Path, ...] = ()
+        self.files: tuple[Path, ...] = self.source.files + (() if labels is None else labels.files)
 
     def __repr__(self) -> str:
         size = " x ".join(map(str, self.shape))
@@ -80,8 +87,17 @@ class Scene:
     @property
     def shape(self) -> tuple[int, int, int]:
         """(rows, columns, bands), counting every band, usable or not."""
-        rows, cols, bands = self._cube.shape
-        return rows, cols, bands
+        return self.source.shape
+
+    @property
+    def wavelengths(self) -> np.ndarray | None:
+        """The band centres in nm, or `None`."""
+        return self.source.wavelengths
+
+    @property
+    def grid(self) -> Grid | None:
+        """The affine `transform` and the `crs` of a georeferenced scene, or `None`."""
+        return self.source.grid
 
     @property
     def labels(self) -> np.ndarray | None:
@@ -107,8 +123,8 @@ class Scene:
 
     def with_labels(self, labels: LabelMap) -> "Scene":
         """The same cube with other labels."""
-        scene = copy.copy(self)
-        scene._truth = self._fitting(labels)
+        scene = copy.copy(self)  # with the sample, which is costly to read again
+        scene._truth, scene.files = self._fitting(labels), self.source.files + labels.files
         return scene
 
     def _fitting(self, labels: LabelMap) -> LabelMap:
@@ -119,32 +135,24 @@ class Scene:
             )
         return labels
 
+    def crop(self, tile: Tile) -> "Scene":
+        """A part of the scene, on its own grid."""
+        grid = None if self.grid is None else self.grid.of_tile(tile)
+        source = replace(self.source, pixels=self.source.stored(tile), grid=grid)
+        return Scene(source, None if self._truth is None else self._truth.only(tile))
+
     def read(self, tile: Tile | None = None, halo: int = 0) -> np.ndarray:
         """The cube, or a tile of it, as new float32 (rows, columns, bands) with NaN for no-data.
 
-        A `halo` adds that many pixels on every side; those beyond the scene are NaN.
+        A file's scale factors are applied. A `halo` adds that many pixels on every side; those
+        beyond the scene are NaN.
         """
-        wanted = (tile or Tile(slice(0, self.shape[0]), slice(0, self.shape[1]))).grown(halo)
-        inside = wanted.clipped(self.shape)
-        result = np.full((*wanted.shape, self.shape[2]), np.nan, np.float32)
-        (top, left), (height, width) = inside.origin - wanted.origin, inside.shape
-        values = result[top : top + height, left : left + width]
-        raw = self._cube[inside]
-        with np.errstate(over="ignore"):
-            values[...] = raw
-            missing = np.isinf(values) | (values == _FILL_VALUE) | np.ma.getmask(raw)
-            if self.nodata:  # a zero is a plausible value in one band; all zeros are no-data anyway
-                missing |= values == np.float32(self.nodata)
-        values[missing] = np.nan
-        return result
+        return self.source.read((tile or self.source.extent).grown(halo))
 
     def tiles(self, size: int | None = None) -> list[Tile]:
-        """Tiles that cover the scene: squares of `size`, or by default about 64 MB each."""
-        if size is not None:
-            return list(cover(self.shape, size, size))
-        pixels = _TILE_VALUES // max(self.shape[2], 64)
-        width = min(self.shape[1], max(int(pixels**0.5), pixels // self.shape[0]))
-        return list(cover(self.shape, pixels // width, width))
+        """Tiles that cover the scene: squares of `size`, or by default what suits the file."""
+        shape = reading_shape(self.shape, self.source.block) if size is None else (size, size)
+        return list(cover(self.shape, *shape))
 
     def around(self, mask: np.ndarray, halo: int) -> Iterator[tuple[np.ndarray, ...]]:
         """Read only the surroundings of a mask's pixels, a piece at a time.
@@ -152,10 +160,10 @@ class Scene:
         Yields the piece of the cube with its halo, then the mask's pixels in it as (n, 2)
         positions within the piece, then the same as positions in the scene.
         """
-        for tile in self.tiles():
-            if len(points := np.argwhere(mask[tile]) + tile.origin):
-                box = bounding_tile(points)
-                yield self.read(box, halo), points - box.origin + halo, points
+        for cell in cells(mask):
+            points = np.argwhere(mask[cell]) + cell.origin
+            box = bounding_tile(points)
+            yield self.read(box, halo), points - box.origin + halo, points
 
     def spectra(self, mask: np.ndarray) -> np.ndarray:
         """The (n, bands) spectra under a boolean map, in the order of `cube[mask]`."""
@@ -175,44 +183,33 @@ class Scene:
     @cached_property
     def sample(self) -> list[np.ndarray]:
         """Small patches from all over the scene, with 65,536 pixels of data if it has as many."""
-        tiles = self.tiles(_SAMPLE_SIDE)
+        tiles, good = self.tiles(_SAMPLE_SIDE), self.good_bands
+        order = np.random.default_rng(0).permutation(len(tiles))
         patches, count = [], 0
-        for index in np.random.default_rng(0).permutation(len(tiles)):
-            patch = self.read(tiles[index])
-            if found := int(has_data(patch).sum()):
-                patches.append(patch)
-                count += found
-            if count >= _SAMPLE_PIXELS:
-                break
-        if not patches:
-            raise HSIZooError("The cube holds no data: every pixel is no-data or zero.")
+        while count < _SAMPLE_PIXELS and len(order):
+            batch, order = np.split(order, [-((count - _SAMPLE_PIXELS) // _SAMPLE_SIDE**2)])
+            for index in sorted(batch):  # in the file's order, so that its blocks are decoded once
+                patch = self.read(tiles[index])
+                if found := int(has_data(patch.compress(good, axis=-1)).sum()):
+                    patches.append(patch)
+                    count += found
         return patches
 
     @cached_property
+    def sample_spectra(self) -> np.ndarray:
+        """The (n, bands) spectra of the sample's pixels that have some data."""
+        parts = [patch[has_data(patch.compress(self.good_bands, -1))] for patch in self.sample]
+        return np.concatenate([np.empty((0, self.shape[2]), np.float32), *parts])
+
+    @cached_property
     def usable_bands(self) -> np.ndarray:
-        """A boolean mask of the bands that are neither constant nor missing in the sample."""
-        return ~dead_bands(np.concatenate([patch[has_data(patch)] for patch in self.sample]))
+        """A mask of the bands that are not marked as bad, nor constant or missing in the sample."""
+        usable = self.good_bands
+        usable[usable] = ~dead_bands(self.sample_spectra.compress(usable, axis=-1))
+        return usable
 
-
-def _check_cube(cube: Any) -> None:
-    if len(cube.shape) != 3 or 0 in cube.shape or cube.dtype.kind not in "uif":
-        raise HSIZooError(
-            "A cube must be a (rows, columns, bands) array of real numbers, but this is "
-            f"{cube.dtype} of shape {cube.shape}."
-        )
-    if cube.shape[2] > MAX_BANDS:
-        raise HSIZooError(
-            f"The cube has shape {cube.shape}, and the limit is {MAX_BANDS:,} bands. "
-            "Check that the bands are on its last axis."
-        )
-
-
-def _checked_wavelengths(wavelengths: ArrayLike | None, bands: int) -> np.ndarray | None:
-    if wavelengths is None:
-        return None
-    centres = np.array(wavelengths, dtype=float).ravel()
-    if len(centres) != bands:
-        raise HSIZooError(f"There are {len(centres)} wavelengths for a cube of {bands} bands.")
-    if not (np.isfinite(centres) & (centres > 0)).all():
-        raise HSIZooError("Wavelengths must be positive numbers, in nm.")
-    return centres
+    @property
+    def good_bands(self) -> np.ndarray:
+        """A mask of the bands that the file does not mark as bad."""
+        bad = self.source.bad_bands
+        return np.ones(self.shape[2], bool) if bad is None else ~bad

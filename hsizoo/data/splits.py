@@ -1,7 +1,7 @@
 """Dividing a scene's labels into training and test pixels."""
 
 from numbers import Integral, Real
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from scipy import ndimage
@@ -10,7 +10,10 @@ from hsizoo.data.labels import LabelMap
 from hsizoo.data.scene import Scene
 from hsizoo.errors import HSIZooError, check_count, unknown_name
 
-Method = Literal["blocks", "random"]
+Method = Literal["blocks", "polygons", "random"]
+
+BUFFER = 6
+_DOMINANT = 0.8  # a class with more than this share in one polygon is cut into blocks
 
 
 class Split(NamedTuple):
@@ -32,7 +35,7 @@ def split_labels(
     method: Method = "blocks",
     seed: int = 0,
     block_size: int = 16,
-    buffer: int = 6,
+    buffer: int = BUFFER,
 ) -> Split:
     """Split a scene's labels, class by class. Every class gets at least one training pixel.
 
@@ -41,8 +44,9 @@ def split_labels(
         train_size: A fraction of each class, or an integer count per class. A class with no more
             pixels than that count gives half of them.
         method: `"blocks"` trains on compact blocks and tests away from them, as a real map is
-            used. `"random"` is the protocol of most papers, and is optimistic: test pixels lie
-            beside training pixels.
+            used. `"polygons"` holds out whole connected regions instead, except in a class that
+            is mostly one region. `"random"` is the protocol of most papers, and is optimistic:
+            test pixels lie beside training pixels.
         seed: The same seed gives the same split.
         block_size: The side of a block, in pixels.
         buffer: Labels within this many rows and columns of a training block are not tested. With
@@ -54,8 +58,8 @@ def split_labels(
         split.train.sum()  # 1025
         ```
     """
-    if method not in ("blocks", "random"):
-        raise unknown_name("split method", method, ("blocks", "random"))
+    if method not in get_args(Method):
+        raise unknown_name("split method", method, get_args(Method))
     check_count("block_size", block_size)
     check_count("buffer", buffer, minimum=0)
     check_count("seed", seed, minimum=0)
@@ -65,9 +69,13 @@ def split_labels(
     if method == "random":
         train = _draw_pixels(truth, train_size, rng)
         return Split(train, truth.labelled & ~train)
-    train, used = _draw_blocks(truth, train_size, rng, block_size)
-    near = ndimage.maximum_filter(train, size=2 * buffer + 1)
-    return Split(train, truth.labelled & ~near & ~used)
+    train, used = _draw_areas(truth, train_size, rng, block_size, method == "polygons")
+    return Split(train, truth.labelled & ~near(train, buffer) & ~used)
+
+
+def near(mask: np.ndarray, distance: int) -> np.ndarray:
+    """The pixels within so many rows and columns of a boolean map's."""
+    return ndimage.maximum_filter(mask, size=2 * distance + 1)
 
 
 def _quota(train_size: float, available: int) -> int:
@@ -96,24 +104,39 @@ def _draw_pixels(truth: LabelMap, train_size: float, rng: np.random.Generator) -
     return train
 
 
-def _draw_blocks(
-    truth: LabelMap, train_size: float, rng: np.random.Generator, block_size: int
+def _draw_areas(
+    truth: LabelMap, train_size: float, rng: np.random.Generator, block_size: int, polygons: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The training pixels, and all labels of the blocks that they came from.
+    """The training pixels, and all labels of the blocks or polygons that they came from.
 
     All classes take blocks in the same random order, so that they share their buffers. A class
-    fills its quota from the top of its last block, and leaves one block for testing if it can.
+    fills its quota from the top of its last area, and leaves one area for testing if it can.
     """
     train, used = np.zeros((2, *truth.shape), bool)
     rank = rng.permutation(np.prod([-(-side // block_size) for side in truth.shape]))
     rank = rank.reshape(-(-truth.shape[0] // block_size), -1)
     for pixels in _members(truth):
-        rows, cols = np.unravel_index(pixels, truth.shape)
-        block = rank[rows // block_size, cols // block_size]
-        order = np.argsort(block, kind="stable")
-        pixels, block = pixels[order], block[order]
-        spare = int(np.searchsorted(block, block[-1])) or len(pixels)
-        count = min(_quota(train_size, len(pixels)), spare)
+        points = np.transpose(np.unravel_index(pixels, truth.shape))
+        area, whole = rank[*(points // block_size).T], False
+        if polygons:
+            region = _regions(points)
+            if whole := np.bincount(region).max() <= _DOMINANT * len(pixels):
+                area = rng.permutation(region.max() + 1)[region]
+        order = np.argsort(area, kind="stable")
+        pixels, area = pixels[order], area[order]
+        count, ends = _quota(train_size, len(pixels)), np.flatnonzero(np.diff(area)) + 1
+        if whole and train_size < 1:
+            count = ends[np.abs(ends - count).argmin()]
+        elif len(ends):
+            count = min(count, ends[-1])
         train.flat[pixels[:count]] = True
-        used.flat[pixels[block <= block[count - 1]]] = True
+        used.flat[pixels[area <= area[count - 1]]] = True
     return train, used
+
+
+def _regions(points: np.ndarray) -> np.ndarray:
+    """For (n, 2) pixels, the number of the connected region that each is in."""
+    local = points - points.min(axis=0)
+    mask = np.zeros(local.max(axis=0) + 1, bool)
+    mask[*local.T] = True
+    return ndimage.label(mask, np.ones((3, 3)))[0][*local.T]

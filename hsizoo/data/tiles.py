@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+_TILE_VALUES = 2**24  # 64 MB of float32
+_MIN_SIDE = 24  # a thinner tile would be mostly halo
+_CELL_SIDE = 64
+
 
 class Tile(NamedTuple):
     """A rectangle of pixels. It indexes a (rows, columns, ...) array."""
@@ -33,6 +37,22 @@ def cover(shape: tuple[int, ...], height: int, width: int) -> Iterator[Tile]:
     for row in range(0, shape[0], height):
         for col in range(0, shape[1], width):
             yield Tile(slice(row, row + height), slice(col, col + width)).clipped(shape)
+
+
+def reading_shape(shape: tuple[int, int, int], block: tuple[int, int]) -> tuple[int, int]:
+    """A tile of about 64 MB that is made of whole blocks of the file, unless those are huge."""
+    pixels = _TILE_VALUES // max(shape[2], 64)
+    height, width = (max(side, _MIN_SIDE // side * side) for side in block)
+    if height * width > 2 * pixels:
+        height, width = (side if side**2 <= pixels else _MIN_SIDE for side in (height, width))
+    width *= max(1, min(int(pixels**0.5), pixels // height) // width)
+    width = min(shape[1], max(width, pixels // max(shape[0], height) // width * width))
+    return max(1, pixels // width // height) * height, width
+
+
+def cells(mask: np.ndarray) -> list[Tile]:
+    """The squares of a 64-pixel grid that hold some pixel of a boolean map."""
+    return [cell for cell in cover(mask.shape, _CELL_SIDE, _CELL_SIDE) if mask[cell].any()]
 
 
 def bounding_tile(points: np.ndarray) -> Tile:

@@ -1,5 +1,6 @@
 """`load_dataset`: a public scene by name."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from hsizoo.data.scene import Scene
 from hsizoo.datasets.catalogue import catalogue
 from hsizoo.datasets.download import fetch
 from hsizoo.errors import unknown_name
-from hsizoo.io.arrays import read_cube, read_labels
+from hsizoo.io.load import load_scene
 
 
 def load_dataset(name: str) -> Scene:
@@ -24,8 +25,10 @@ def load_dataset(name: str) -> Scene:
         raise unknown_name("data set", name, catalogue())
     entry = catalogue()[name]
     files = [fetch(file) for file in entry.files] or [Path(__file__).with_name(f"{name}.npz")]
-    cube = np.ascontiguousarray(read_cube(files[0]))
+    plain = load_scene(files[0], files[-1])
     names = {int(id_): text for id_, text in entry.classes.items()}
-    scene = Scene(cube, read_labels(files[-1]), wavelengths=entry.wavelengths, class_names=names)
-    scene.dataset, scene.files = name, tuple(files)
+    cube = np.ascontiguousarray(plain.source.pixels)
+    source = replace(plain.source, pixels=cube, files=tuple(files), notes=[])
+    scene = Scene(source, plain.labels, wavelengths=entry.wavelengths, class_names=names)
+    scene.dataset = name
     return scene

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hsizoo.console import notice
+from hsizoo.data.classes import Classes
 from hsizoo.data.labels import LabelMap, read_prediction
-from hsizoo.data.provenance import find_training_pixels
+from hsizoo.data.provenance import training_mask
 from hsizoo.data.scene import Scene
 from hsizoo.errors import HSIZooError
-from hsizoo.evaluation.references import nearest_label, svm
-from hsizoo.io.maps import read_map
+from hsizoo.evaluation.references import Trial, reference_reports
+from hsizoo.io.maps import MapHeader, read_map
 from hsizoo.metrics import Report
 
 if TYPE_CHECKING:
@@ -53,58 +54,71 @@ def evaluate(
     """
     if not isinstance(scene, Scene | LabelMap):
         raise HSIZooError("evaluate takes a Scene with labels, such as Scene(cube, labels).")
-    truth = scene if isinstance(scene, LabelMap) else scene.truth
-    known, seen, header = truth.classes, [], None
+    cube, truth = (None, scene) if isinstance(scene, LabelMap) else (scene, scene.truth)
+    asked, trained = truth.within(test, "test"), np.zeros(truth.shape, bool)
+    known, header = None, None
     if isinstance(prediction, str | PathLike):
-        prediction, header = read_map(Path(prediction))
+        prediction, known, header = _open(Path(prediction), cube)
         if header is None and model is None and test is None:
             notice("This map does not list its model's training pixels, so all labels are scored.")
-    if header is not None:
-        known = header.classes | known
-        seen.append(header.training_pixels)
     if model is not None:
         from hsizoo.models.registry import as_model  # torch, which scoring a file does not need
 
-        if isinstance(scene, LabelMap):
+        if cube is None:
             raise HSIZooError(
                 "A model finds its training pixels by the cube. Give the whole scene."
             )
         model = as_model(model)
-        known = known if model.classes is None else model.classes | known
-        seen.append(find_training_pixels(model.trained_on, scene))
-    predicted = read_prediction(prediction, known, truth.shape)
-    trained = np.zeros(truth.shape, bool)
-    for points in seen:
-        trained[*points.T] = True
+        known, trained = known or model.classes, training_mask(model.trained_on, cube, asked)
+    if known is not None:
+        truth = _matched(truth, known)
+    predicted = read_prediction(prediction, known or truth.classes, truth.shape)
+    if header is not None:
+        trained[*header.training_pixels.T] = True
 
-    asked = truth.within(test, "test")
     scored = asked & ~trained
     blank = scored & ~predicted.labelled
     if header is not None:  # hsizoo leaves only no-data blank
         scored &= ~blank
-    elif isinstance(scene, Scene):
-        scored &= ~blank | scene.with_data(blank)
+    elif cube is not None:
+        scored &= ~blank | cube.with_data(blank)
     left_out = int((asked & trained).sum())
     if not scored.any():
         cause = "the model was trained on all of them" if left_out else "there are none with data"
         raise NothingToScore(f"No labelled pixels are left to score: {cause}.")
     classes = predicted.classes | truth.classes
-    guesses = np.where(predicted.labelled, predicted.values.astype(np.int32), -1)[scored]
+    guesses = np.where(predicted.labelled[scored], predicted.values[scored].astype(int), -1)
     report = replace(Report.of(truth.values[scored], guesses, classes), left_out=left_out)
-    if references and (trained := trained & truth.labelled).any():
-        report.references.update(_references(scene, truth, trained, scored))
+    if references:
+        trial = Trial(cube, truth, trained & truth.labelled, scored)
+        report.references.update(reference_reports([trial], classes))
     return report
 
 
-def _references(
-    scene: Scene | LabelMap, truth: LabelMap, train: np.ndarray, test: np.ndarray
-) -> dict[str, Report]:
-    reports = {}
-    if isinstance(scene, Scene):
-        fit_on, try_on = scene.with_data(train), scene.with_data(test)
-        if try_on.any() and len(np.unique(truth.values[fit_on])) > 1:
-            guesses = svm(scene, fit_on, try_on)
-            reports["SVM"] = Report.of(truth.values[try_on], guesses, truth.classes)
-    guesses = nearest_label(truth, train, test)
-    reports["Nearest training label"] = Report.of(truth.values[test], guesses, truth.classes)
-    return reports
+def _open(path: Path, cube: Scene | None) -> tuple[np.ndarray, Classes, MapHeader | None]:
+    """A map file's values, the classes that it names, and its header."""
+    raster, header = read_map(path)
+    if raster.shape[2] > 1:
+        raise HSIZooError(
+            f"{path} has {raster.shape[2]} bands. Give a map of class ids, not probabilities."
+        )
+    if cube is not None and cube.grid and raster.grid:
+        from hsizoo.io.geo import same_grid
+
+        if not same_grid(raster.grid, cube.grid, cube.shape):
+            raise HSIZooError(f"{path} lies on another grid than the scene, so it is not its map.")
+    values = raster.stored(raster.extent)[..., 0]
+    if header is not None:
+        return values, header.classes, header
+    names = {id_: name for id_, name in raster.class_names.items() if id_ > 0}
+    values = values if raster.nodata is None else np.ma.masked_equal(values, raster.nodata)
+    return values, Classes.of(names, names), None
+
+
+def _matched(truth: LabelMap, known: Classes) -> LabelMap:
+    if truth.by_name and not set(truth.classes.names) & set(known.names):
+        raise HSIZooError(
+            f"The labels' classes ({', '.join(truth.classes.names[:5])}) have no ids, and the map "
+            "has none of their names. Name a field of class ids with --label-field."
+        )
+    return truth.matched_to(known)

@@ -59,12 +59,8 @@ def write_checkpoint(model: HSIModel, folder: Path) -> None:
         raise HSIZooError(
             f"{type(model).__name__} could not be loaded again. Decorate it with @register_model."
         )
-    state = {
-        key: value.to("cpu", memory_format=torch.contiguous_format, copy=True)
-        for key, value in model.state_dict().items()
-    }
     trained_on = json.dumps([record.to_json() for record in model.trained_on])
-    weights = safetensors.torch.save(state, metadata={"trained_on": trained_on})
+    weights = serialised(model.state_dict(), {"trained_on": trained_on})
     config = {
         "architecture": model.architecture,
         "num_classes": model.num_classes,
@@ -85,6 +81,13 @@ def write_checkpoint(model: HSIModel, folder: Path) -> None:
     text = json.dumps(config, indent=2, ensure_ascii=False, default=np.generic.item)
     (folder / CONFIG).write_text(text + "\n", encoding="utf-8")
     (folder / CARD).write_text(model_card(model), encoding="utf-8")
+
+
+def serialised(state: dict[str, torch.Tensor], metadata: dict[str, str] | None = None) -> bytes:
+    """Tensors of any device and layout, shared or not, as the bytes of a safetensors file."""
+    plain = torch.contiguous_format
+    copies = {key: value.to("cpu", memory_format=plain, copy=True) for key, value in state.items()}
+    return safetensors.torch.save(copies, metadata)
 
 
 def read_config(folder: Path) -> dict[str, Any]:

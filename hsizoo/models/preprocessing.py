@@ -5,6 +5,7 @@ import scipy.linalg
 import torch
 from torch import Tensor, nn
 
+from hsizoo.data.bands import units_ratio
 from hsizoo.data.statistics import BandStatistics
 
 
@@ -29,8 +30,20 @@ class Standardisation(nn.Module):
         self.mean.zero_()[self.usable] = self.mean.new_tensor(statistics.mean)
         self.std.fill_(1)[self.usable] = self.std.new_tensor(statistics.std)
 
+    def statistics(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The mask of usable bands, and each band's mean and deviation in the training data."""
+        mean, std = (part.cpu().double().numpy() for part in (self.mean, self.std))
+        return self.usable.cpu().numpy(), mean, std
+
+    def suits(self, other: BandStatistics) -> bool:
+        """Whether other data of the same bands has all that are needed, in the same units."""
+        usable, mean, std = self.statistics()
+        expected = np.hypot(mean, std)[other.usable]
+        ratio = units_ratio(np.hypot(other.mean, other.std), expected)
+        return bool(other.usable[usable].all()) and ratio is None
+
     def forward(self, spectra: Tensor) -> Tensor:
-        return torch.where(self.usable, (spectra - self.mean) / self.std, 0)
+        return (spectra - self.mean).div_(self.std).masked_fill_(~self.usable, 0)
 
 
 class Whitening(Standardisation):

@@ -1,6 +1,8 @@
 """`fit`: from a model and labelled scenes to a trained model."""
 
 from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,15 +11,15 @@ from numpy.typing import ArrayLike
 
 from hsizoo.console import notice
 from hsizoo.data.classes import Classes
+from hsizoo.data.pool import pooled
 from hsizoo.data.provenance import TrainingPixels
 from hsizoo.data.scene import Scene
-from hsizoo.data.statistics import BandStatistics
 from hsizoo.devices import pick_device, seeded
 from hsizoo.errors import HSIZooError, check_count
-from hsizoo.models import HSIModel, PatchModel, Recipe, create_model
-from hsizoo.models.adapt import transfer
-from hsizoo.models.registry import ModelSource, as_model, is_architecture
+from hsizoo.models import HSIModel, PatchModel, Recipe
+from hsizoo.models.registry import ModelSource
 from hsizoo.training.loop import train_patch_model
+from hsizoo.training.start import starting_model
 
 
 def fit(
@@ -29,6 +31,8 @@ def fit(
     seed: int = 0,
     device: str | torch.device = "auto",
     recipe: Recipe | None = None,
+    freeze: bool = False,
+    resume: str | PathLike[str] | None = None,
 ) -> HSIModel:
     """Train a model on a scene's labels, and return it on the CPU in evaluation mode.
 
@@ -47,6 +51,9 @@ def fit(
         seed: On one machine's CPU, the same seed gives exactly the same weights.
         device: `"auto"` takes CUDA, MPS or the CPU, whichever comes first.
         recipe: Settings to use instead of the architecture's own `recipe`.
+        freeze: Train only the head, and the band-dependent weights if the bands differ.
+        resume: A folder to save the run's state in as it goes. The same call goes on from there
+            after an interruption, and ends with the same weights. Delete it when you are done.
 
     Example:
         ```python
@@ -62,12 +69,16 @@ def fit(
     classes = _classes(scenes, masks)
     labels = sum(int(mask.sum()) for mask in masks)
     with seeded(seed, target), torch.enable_grad():
-        fitted = _adapted(model, scenes, classes)
+        fitted = starting_model(model, scenes, classes, freeze)
         if not isinstance(fitted, PatchModel):
             raise HSIZooError(f"fit trains patch models, and {fitted.name} is not one.")
         recipe = recipe or fitted.recipe
         steps = recipe.steps(labels, epochs)
-        train_patch_model(fitted, scenes, masks, recipe, steps, target)
+        train_patch_model(
+            fitted, scenes, masks, recipe, steps, target, Path(resume) if resume else None
+        )
+    if freeze:
+        fitted.requires_grad_(True)
     fitted.name, fitted.accuracy = fitted.architecture, None
     fitted.history.append({"labels": labels, "steps": steps, "seed": int(seed)})
     fitted.trained_on += map(TrainingPixels.record, scenes, masks)
@@ -88,6 +99,7 @@ def _training_masks(scene: Any, train: Any) -> tuple[list[Scene], list[np.ndarra
         )
     if len(train) != len(scene):
         raise HSIZooError(f"Give a list of {len(scene)} training masks, one for each scene.")
+    scene = pooled(scene)
     wanted = [one.truth.within(mask, "train") for one, mask in zip(scene, train, strict=True)]
     masks = [one.with_data(mask) for one, mask in zip(scene, wanted, strict=True)]
     if lost := sum(int(a.sum() - b.sum()) for a, b in zip(wanted, masks, strict=True)):
@@ -106,26 +118,3 @@ def _classes(scenes: list[Scene], masks: list[np.ndarray]) -> Classes:
             f"{len(classes)}."
         )
     return classes
-
-
-def _adapted(source: ModelSource, scenes: list[Scene], classes: Classes) -> HSIModel:
-    """A new model with the scenes' bands and classes, and its preprocessing fitted."""
-    bands, wavelengths = scenes[0].shape[2], scenes[0].wavelengths
-    if any(one.shape[2] != bands or not np.all(one.wavelengths == wavelengths) for one in scenes):
-        raise HSIZooError(
-            "The scenes have different bands. Train on one sensor's scenes at a time."
-        )
-    if is_architecture(source):
-        model = create_model(str(source), in_chans=bands, num_classes=len(classes))
-    else:
-        old = as_model(source)
-        model = transfer(
-            old,
-            bands,
-            len(classes),
-            keep_bands=old.in_chans == bands,
-            keep_head=old.class_names == classes.name_of,
-        )
-    model.float().preprocess.fit(BandStatistics.of(scenes))
-    model.wavelengths, model.classes = wavelengths, classes
-    return model

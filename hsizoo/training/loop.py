@@ -1,6 +1,7 @@
 """The one gradient-descent loop."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from hsizoo.errors import HSIZooError
 from hsizoo.models.patch import PatchModel
 from hsizoo.models.recipe import Recipe
 from hsizoo.training.optimizer import create_optimizers
+from hsizoo.training.resume import Snapshots
 from hsizoo.training.windows import TrainingWindows
 
 
@@ -24,6 +26,7 @@ def train_patch_model(
     recipe: Recipe,
     steps: int,
     device: torch.device,
+    resume: Path | None,
 ) -> None:
     """Train `model` in place for a fixed number of steps. Nothing is validated or selected."""
     # bfloat16 has float32's range, so cubic terms such as SSDIE's cannot overflow in it.
@@ -31,10 +34,15 @@ def train_patch_model(
     dtype = torch.bfloat16 if half else torch.float32
     windows = TrainingWindows(model, scenes, masks, device, dtype)
     batches = _batches(windows.targets.cpu(), recipe, steps).to(device)
-    model.to(device).train()
+    model.to(device)
     optimizers = create_optimizers(model, recipe, dtype)
-    with progress(f"Training {model.architecture}", steps) as advance:
-        for step, batch in enumerate(batches):
+    snapshots, done = None, 0
+    if resume is not None:
+        inputs = (windows.pixels, windows.index, windows.targets, batches)
+        snapshots = Snapshots(resume, model, optimizers, inputs, f"{recipe} {model.model_args}")
+        done = snapshots.restore(steps)
+    with progress(f"Training {model.architecture}", steps, done) as advance:
+        for step, batch in enumerate(batches[done:], start=done):
             index = windows.augmented(batch, recipe.edge_mix)
             with torch.autocast(device.type, torch.bfloat16, enabled=half):
                 logits = model.forward_indexed(windows.pixels, index).float()
@@ -45,6 +53,8 @@ def train_patch_model(
                     group["lr"] = recipe.rate(step, steps)
                 optimizer.step()
                 optimizer.zero_grad()
+            if snapshots is not None:
+                snapshots.save_if_due(step + 1, steps)
             advance(1)
     model.cpu().eval()
     if not all(tensor.isfinite().all() for tensor in model.state_dict().values()):

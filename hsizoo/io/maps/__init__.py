@@ -1,30 +1,45 @@
-"""Map files, with one module for each format."""
+"""Map files. Each format's module has `files`, the paths that a map takes up, and a `writer`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-import numpy as np
-
-from hsizoo.atomic import staged
+from hsizoo.atomic import protect_inputs, staged
 from hsizoo.data.scene import Scene
+from hsizoo.data.source import Source
 from hsizoo.errors import HSIZooError, reading
+from hsizoo.io.maps import npy
 from hsizoo.io.maps.header import MapHeader, TileWriter
+from hsizoo.io.rasters import open_raster
 
 __all__ = ["MapHeader", "TileWriter", "check_map_path", "open_map", "read_map"]
 
-_FORMATS = {".tif": "geotiff", ".tiff": "geotiff", ".npy": "npy", ".png": "png"}
+_FORMATS = {
+    ".tif": "geotiff",
+    ".tiff": "geotiff",
+    ".img": "envi",
+    ".hdr": "envi",
+    ".npy": "npy",
+    ".png": "png",
+}
 
 
-def check_map_path(path: Path, inputs: Iterable[Path], proba: bool) -> None:
+def check_map_path(path: Path, inputs: Collection[Path], proba: bool) -> None:
     """Refuse, before any work is done, a path that a map cannot or must not be written to."""
-    _format(path)
+    files = _format(path).files(path)
     if proba and path.suffix.lower() == ".png":
         raise HSIZooError("A PNG cannot hold probabilities. Write them to a .tif or .npy file.")
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise HSIZooError(f"{path} is an input, and the map would replace it. Choose another name.")
+    protect_inputs(files, inputs)
+    if _FORMATS[path.suffix.lower()] == "envi":
+        data, header, _ = files
+        if (data.exists() or header.exists()) and not (
+            header.exists() and b"\nhsizoo = {" in header.read_bytes()
+        ):
+            raise HSIZooError(
+                f"{data} or {header.name} exists and is not an earlier map. Choose another name."
+            )
 
 
 @contextmanager
@@ -35,14 +50,16 @@ def open_map(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterat
         _format(path).writer(scratch / path.name, scene, header, proba) as write,
     ):
         yield write
+    Path(f"{path}.ovr").unlink(missing_ok=True)  # a GIS's overviews of the map that was replaced
 
 
-def read_map(path: Path) -> tuple[np.ndarray, MapHeader | None]:
-    """A map's values, and its header if hsizoo wrote it."""
-    if path.suffix.lower() == ".png":
-        raise HSIZooError(f"{path} is a picture. To score a map, write it as .tif or .npy.")
+def read_map(path: Path) -> tuple[Source, MapHeader | None]:
+    """A map's raster, and its header if hsizoo wrote it."""
     with reading(path):
-        return _format(path).read(path)
+        source = npy.read(path) if path.suffix.lower() == ".npy" else open_raster(path)
+        if source.format == "PNG" and source.shape[2] > 1:
+            raise HSIZooError(f"{path} is a picture. To score a map, write it as .tif or .npy.")
+        return source, None if source.map_header is None else MapHeader.loads(source.map_header)
 
 
 def _format(path: Path) -> ModuleType:

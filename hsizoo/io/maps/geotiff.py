@@ -1,49 +1,62 @@
-"""Maps for a GIS: a tiled, compressed GeoTIFF with a colour table."""
+"""Maps for a GIS: a tiled, compressed GeoTIFF with a colour table, class names and overviews."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import rasterio
-from rasterio.errors import NotGeoreferencedWarning
+from rasterio.enums import Resampling
 from rasterio.windows import Window
 
 from hsizoo.data.scene import Scene
 from hsizoo.data.tiles import Tile
+from hsizoo.io import gdal
 from hsizoo.io.maps.header import MapHeader, TileWriter
+from hsizoo.text import printable
 
-_TAG = "HSIZOO"
+_SMALLEST_OVERVIEW = 256
+
+
+def files(path: Path) -> list[Path]:
+    return [path, Path(f"{path}.aux.xml")]
 
 
 @contextmanager
 def writer(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterator[TileWriter]:
-    classes = header.classes
-    profile = {"count": 1, "dtype": classes.dtype, "nodata": classes.nodata}
+    classes, (height, width, _) = header.classes, scene.shape
+    profile = {"tiled": True, "compress": "deflate", "bigtiff": "if_safer", "interleave": "band"}
     if proba:
-        profile = {"count": len(classes), "dtype": "float32", "nodata": np.nan}
-    height, width, _ = scene.shape
-    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-        target = rasterio.open(
-            path, "w", "GTiff", width, height, tiled=True, compress="deflate", **profile
-        )
+        profile |= {"count": len(classes), "dtype": "float32", "nodata": np.nan}
+    else:
+        profile |= {"count": 1, "dtype": classes.dtype, "nodata": classes.nodata}
+    if scene.grid is not None:
+        profile |= {"transform": rasterio.Affine(*scene.grid.transform), "crs": scene.grid.crs}
 
     def write(tile: Tile, values: np.ndarray) -> None:
         target.write(np.atleast_3d(values).transpose(2, 0, 1), window=Window.from_slices(*tile))
 
-    with target:
-        target.update_tags(**{_TAG: header.dumps()})
-        if not proba:
+    with gdal.environment(), rasterio.open(path, "w", "GTiff", width, height, **profile) as target:
+        target.update_tags(**{gdal.MAP_TAG: header.dumps()})
+        if proba:
+            target.descriptions = [printable(name) for name in classes.names]
+        else:
             colors = {id_: tuple(bytes.fromhex(c[1:])) for id_, c in classes.color_of.items()}
             target.write_colormap(1, colors)
         yield write
+        levels = (max(height, width) // _SMALLEST_OVERVIEW).bit_length()
+        if factors := [2**level for level in range(1, levels)]:
+            target.build_overviews(factors, Resampling.nearest)  # an average would invent classes
+    _write_names(files(path)[1], {} if proba else classes.name_of)
 
 
-def read(path: Path) -> tuple[np.ndarray, MapHeader | None]:
-    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-        source = rasterio.open(path)
-    with source:
-        text = source.tags().get(_TAG)
-        values = source.read(1) if source.count == 1 else source.read().transpose(1, 2, 0)
-        return values, None if text is None else MapHeader.loads(text)
+def _write_names(path: Path, names: dict[int, str]) -> None:
+    """GDAL's sidecar, which QGIS reads. It is written even when empty, to replace a stale one."""
+    root = ElementTree.Element("PAMDataset")
+    if names:
+        band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
+        categories = ElementTree.SubElement(band, "CategoryNames")
+        for id_ in range(max(names) + 1):
+            ElementTree.SubElement(categories, "Category").text = printable(names.get(id_, ""))
+    ElementTree.ElementTree(root).write(path, encoding="utf-8")

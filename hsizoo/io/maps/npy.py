@@ -8,28 +8,29 @@ import numpy as np
 from numpy.lib.format import open_memmap
 
 from hsizoo.data.scene import Scene
-from hsizoo.data.tiles import Tile
+from hsizoo.data.source import Source
+from hsizoo.io.mapped import MappedArray
 from hsizoo.io.maps.header import MapHeader, TileWriter
+
+
+def files(path: Path) -> list[Path]:
+    return [path]
 
 
 @contextmanager
 def writer(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterator[TileWriter]:
-    if proba:
-        open_memmap(path, "w+", np.float32, (*scene.shape[:2], len(header.classes)))
-    else:
-        open_memmap(path, "w+", header.classes.dtype, scene.shape[:2])
-
-    def write(tile: Tile, values: np.ndarray) -> None:
-        open_memmap(path, "r+")[tile] = values  # mapped anew, so that written pages are let go
-
-    yield write
+    dtype = np.dtype(np.float32) if proba else header.classes.dtype
+    shape = (*scene.shape[:2], len(header.classes) if proba else 1)
+    offset = open_memmap(path, "w+", dtype, shape if proba else shape[:2]).offset
+    yield MappedArray(path, dtype, offset, shape, (0, 1, 2)).write
     with path.open("ab") as file:
         np.save(file, np.bytes_(header.dumps()))
 
 
-def read(path: Path) -> tuple[np.ndarray, MapHeader | None]:
+def read(path: Path) -> Source:
+    values = open_memmap(path, "r")
+    source = Source(np.atleast_3d(values), files=(path,))
     with path.open("rb") as file:
-        values = np.load(file)
-        if file.tell() == path.stat().st_size:
-            return values, None
-        return values, MapHeader.loads(np.load(file).item())
+        if file.seek(values.offset + values.nbytes) < path.stat().st_size:
+            source.map_header = np.load(file).item().decode()
+    return source

@@ -10,9 +10,13 @@ from hsizoo.data.scene import Scene
 from hsizoo.io.maps.header import MapHeader, TileWriter
 
 
+def files(path: Path) -> list[Path]:
+    return [path]
+
+
 @contextmanager
 def writer(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterator[TileWriter]:
-    from hsizoo.plots import save_map_picture
+    from hsizoo.plots.maps import save_map_picture
 
     values = np.empty(scene.shape[:2], header.classes.dtype)
     yield values.__setitem__

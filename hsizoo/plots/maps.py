@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
-from hsizoo.atomic import staged
 from hsizoo.data.classes import Classes
 from hsizoo.data.labels import LabelMap, read_prediction
 from hsizoo.data.nodata import valid_pixels
 from hsizoo.data.scene import Scene
+from hsizoo.plots.common import keep_literal, save_figure
 from hsizoo.text import printable
 
 _MAX_SIDE = 2000  # pixels; a larger map is thinned for display
@@ -48,8 +48,8 @@ def plot_map(
 
         return _draw_map(pyplot.figure(), prediction, scene, classes)
     labels = _as_labels(prediction, scene, classes)
-    _show(ax, _painted(labels, labels.classes))
-    _legend(ax, labels.classes)
+    show(ax, painted(labels, labels.classes))
+    add_legend(ax, labels.classes)
     return cast(Figure, ax.figure)
 
 
@@ -57,7 +57,7 @@ def save_map_picture(
     path: Path, prediction: ArrayLike, scene: Scene | None, classes: Classes | None
 ) -> None:
     """Write the figure of `plot_map`, without opening a window."""
-    _save(_draw_map(Figure(), prediction, scene, classes), path)
+    save_figure(_draw_map(Figure(), prediction, scene, classes), path)
 
 
 def _draw_map(
@@ -70,16 +70,10 @@ def _draw_map(
     if scene is not None:
         panels["Scene"] = composite(scene)
         if scene.labels is not None:
-            panels["Ground truth"] = _painted(scene.truth, shown)
-    panels["Prediction"] = _painted(labels, shown)
-    _legend(_lay_out(figure, panels, labels.shape), shown)
+            panels["Ground truth"] = painted(scene.truth, shown)
+    panels["Prediction"] = painted(labels, shown)
+    add_legend(_lay_out(figure, panels, labels.shape), shown)
     return figure
-
-
-def _save(figure: Figure, path: Path) -> None:
-    """Write a figure atomically, grown to fit its legend."""
-    with staged(path.parent) as scratch:
-        figure.savefig(scratch / path.name, dpi=150, bbox_inches="tight")
 
 
 def composite(scene: Scene) -> np.ndarray:
@@ -115,7 +109,7 @@ def _step(shape: tuple[int, ...]) -> int:
     return -(-max(shape[:2]) // _MAX_SIDE)
 
 
-def _painted(labels: LabelMap, classes: Classes) -> np.ndarray:
+def painted(labels: LabelMap, classes: Classes) -> np.ndarray:
     """RGB, black where there is no class."""
     table = np.zeros((np.iinfo(labels.values.dtype).max + 1, 3), np.float32)
     for id_ in labels.classes.ids:
@@ -138,20 +132,18 @@ def _lay_out(figure: Figure, panels: dict[str, np.ndarray], shape: tuple[int, ..
         figure.set_size_inches(count * max(height * aspect, 1.4) + 2.4, height + 0.2)
     figure.set_layout_engine("constrained")
     for cell, (title, image) in zip(cells, panels.items(), strict=True):
-        ax = figure.add_subplot(cell)
-        _show(ax, image)
-        ax.set_title(title)
+        show(figure.add_subplot(cell), image, title)
     margin = figure.add_subplot(grid[:, -1])
     margin.set_axis_off()
     return margin
 
 
-def _show(ax: Axes, image: np.ndarray) -> None:
+def show(ax: Axes, image: np.ndarray, title: str | None = None) -> None:
     ax.imshow(image, interpolation="nearest")
-    ax.set(xticks=[], yticks=[])
+    ax.set(xticks=[], yticks=[], title=title or ax.get_title())
 
 
-def _legend(ax: Axes, classes: Classes) -> None:
+def add_legend(ax: Axes, classes: Classes) -> None:
     entries = [(row["color"], printable(row["name"])) for row in classes.rows()]
     if len(entries) > _LEGEND_MAX:
         entries[_LEGEND_MAX - 1 :] = [("none", f"and {len(entries) - _LEGEND_MAX + 1} more")]
@@ -164,5 +156,4 @@ def _legend(ax: Axes, classes: Classes) -> None:
         frameon=False,
         fontsize="small",
     )
-    for text in legend.get_texts():
-        text.set(parse_math=False, usetex=False)
+    keep_literal(legend.get_texts())

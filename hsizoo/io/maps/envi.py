@@ -1,0 +1,54 @@
+"""Maps for ENVI: a Classification file, as `.img` with its `.hdr`."""
+
+import base64
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import rasterio.shutil
+
+from hsizoo.data.scene import Scene
+from hsizoo.errors import HSIZooError
+from hsizoo.io import gdal, geo
+from hsizoo.io.envi import open_envi
+from hsizoo.io.maps import geotiff
+from hsizoo.io.maps.header import MapHeader, TileWriter
+
+# A header has no way to escape the characters that delimit its lists.
+_INERT = str.maketrans(",{}", "，｛｝")  # noqa: RUF001
+
+
+def files(path: Path) -> list[Path]:
+    return [path.with_suffix(".img"), path.with_suffix(".hdr"), path.with_suffix(".img.aux.xml")]
+
+
+@contextmanager
+def writer(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterator[TileWriter]:
+    """GDAL writes a true Classification header only when it copies, so it copies a blank map."""
+    data, text, sidecar = files(path)
+    classes = header.classes
+    names = {id_: name.translate(_INERT) for id_, name in classes.name_of.items()}
+    inert = replace(header, classes=replace(classes, names=tuple(names.values())))
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        with geotiff.writer(blank := Path(folder, "blank.tif"), scene, inert, proba):
+            pass
+        with gdal.environment():
+            rasterio.shutil.copy(blank, data, driver="ENVI", interleave="BIP")
+    entries = re.sub(
+        r"(?s)description = \{.*?\}\n(?=samples)", "", text.read_text("utf-8"), count=1
+    )
+    stored = base64.encodebytes(header.dumps().encode()).decode()
+    if not proba and "data ignore value" not in entries:
+        entries += f"data ignore value = {classes.nodata}\n"
+    text.write_text(f"{entries}{gdal.MAP_TAG} = {{\n{stored}}}\n", "utf-8")
+    sidecar.write_text(
+        "<PAMDataset/>\n"
+    )  # GDAL would prefer its own, or a stale one, to the header
+
+    target = open_envi(data, text)
+    if scene.grid and not (target.grid and geo.same_grid(scene.grid, target.grid, scene.shape)):
+        raise HSIZooError("An ENVI header cannot describe this scene's grid. Write a .tif map.")
+    yield target.pixels.write
