@@ -1,0 +1,43 @@
+site_name: hsizoo
+site_description: A model zoo that gives every pixel of a hyperspectral scene a class
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true}
+
+validation:
+  anchors: warn
+  omitted_files: warn
+
+nav:
+  - Quick start: index.md
+  - Guides:
+      - Training and accuracy: training.md
+      - Data sets: datasets.md
+      - Models and blocks: models.md
+      - DBAIE: dbaie.md
+      - Results: results.md
+  - Reference:
+      - Python API: api.md
+      - Commands: commands.md
+      - Layout and stored formats: contributing.md
