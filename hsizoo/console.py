@@ -7,10 +7,29 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from hsizoo.text import printable
+
 
 def notice(message: str) -> None:
     """Tell the user of a choice made for them. The `hsizoo` logger controls these lines."""
-    logging.getLogger("hsizoo").warning(message)
+    logging.getLogger("hsizoo").warning(printable(message))
+
+
+@contextmanager
+def no_repeats(*known: str) -> Iterator[None]:
+    """Give each notice once, and the `known` ones not at all."""
+    seen, logger = set(known), logging.getLogger("hsizoo")
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in seen
+        seen.add(record.getMessage())
+        return new
+
+    logger.addFilter(is_new)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_new)
 
 
 @contextmanager

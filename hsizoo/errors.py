@@ -25,6 +25,17 @@ def check_count(name: str, value: object, minimum: int = 1) -> None:
 
 
 @contextmanager
+def about(name: str) -> Iterator[None]:
+    """Say which of several inputs a mistake concerns."""
+    try:
+        yield
+    except HSIZooError as error:
+        if name in str(error):
+            raise
+        raise HSIZooError(f"{name}: {error}") from error
+
+
+@contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn whatever a parser raises about a file into one line that names the file."""
     if not path.exists():

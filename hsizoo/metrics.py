@@ -19,6 +19,7 @@ class Report:
         unclassified: For each true class, the test pixels that the map left blank although the
             scene has data there. They count as errors.
         left_out: How many labelled pixels were not scored because the model was trained on them.
+        no_data: How many were not scored because the cube has no data there.
         references: Reports of simple classifiers with the same training and test pixels, by name.
     """
 
@@ -26,6 +27,7 @@ class Report:
     confusion: np.ndarray
     unclassified: np.ndarray
     left_out: int = 0
+    no_data: int = 0
     references: dict[str, "Report"] = field(default_factory=dict)
 
     @classmethod
@@ -85,6 +87,7 @@ class Report:
             **self.headline(),
             "pixels": self.pixels,
             "left_out": self.left_out,
+            "no_data": self.no_data,
             "unclassified": int(self.unclassified.sum()),
             "per_class": [
                 {"id": id_, "name": name, "pixels": int(total), "accuracy": recall.get(id_)}
@@ -116,6 +119,8 @@ class Report:
         lines += ["", scope + "."]
         if blank := self.unclassified.sum():
             lines.append(f"{blank:,} of them have no class in the map, and count as errors.")
+        if self.no_data:
+            lines.append(f"{self.no_data:,} more lie on no-data, and are not scored.")
         if self.untested:
             lines.append(f"Not tested, for lack of pixels: {printable(', '.join(self.untested))}.")
         lines.append(self.summary())

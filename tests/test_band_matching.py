@@ -80,6 +80,11 @@ def test_a_cube_that_falls_short_is_refused(preset, cube, centres, kept):
         predict(preset, Scene(cube[..., kept], wavelengths=centres[kept]))
 
 
+def test_another_calibration_is_refused(preset, cube, centres):
+    with pytest.raises(HSIZooError, match=r"lacks.*hsizoo train"):
+        predict(preset, Scene(cube, wavelengths=centres + 1))
+
+
 def test_an_equal_band_count_is_not_enough(preset, cube):
     with pytest.raises(HSIZooError, match=r"lacks.*hsizoo train"):
         predict(preset, Scene(cube, wavelengths=np.linspace(400, 1000, 200)))

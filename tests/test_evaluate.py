@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from helpers import make_scene
 from numpy.testing import assert_array_equal
+from scipy import ndimage
 from sklearn import metrics
 
 from hsizoo import HSIZooError, Scene, evaluate, load_model, predict, split_labels
 from hsizoo.data.provenance import TrainingPixels, training_mask
+from hsizoo.data.source import Source
 
 
 def find_training_pixels(records, scene):
@@ -44,7 +46,7 @@ def test_blanks_are_errors_unless_the_cube_has_no_data_there(scene):
     cube, prediction = scene.read(), scene.labels.copy()
     cube[1], prediction[1:3] = np.nan, 0
     report = evaluate(prediction, Scene(cube, scene.labels))
-    assert (report.pixels, report.oa) == (28 * 42, pytest.approx(27 / 28))
+    assert (report.pixels, report.no_data, report.oa) == (28 * 42, 42, pytest.approx(27 / 28))
 
 
 def test_training_pixels_are_left_out(model, scene, split, tmp_path):
@@ -75,6 +77,9 @@ def test_another_scene_of_the_same_shape_and_labels_is_scored_whole(model):
         lambda cube: (cube / 7).round(),
         lambda cube: cube[..., ::-1],
         lambda cube: cube[..., 5:-10],
+        lambda cube: cube[..., 40:100],
+        lambda cube: 0.6 * cube + 0.4 * np.roll(cube, 1, axis=1),
+        lambda cube: ndimage.gaussian_filter(cube, (1, 1, 0)),
     ],
 )
 def test_a_scene_is_recognised_however_it_is_stored(indian_pines, change):
@@ -94,6 +99,14 @@ def test_crops_and_mosaics_are_recognised(indian_pines, seed):
     part = TrainingPixels.record(Scene(cube[crop]), train[crop])
     found = find_training_pixels([part], indian_pines)
     assert_array_equal(found, np.argwhere(train[crop]) + np.array([top, left]))
+
+
+def test_a_scene_is_recognised_without_its_bad_bands(scene, split):
+    noise = np.random.default_rng(0).normal(0, 1e4, (30, 42, 3))
+    full = Scene(Source(np.dstack([scene.read(), noise]), bad_bands=np.arange(15) >= 12))
+    assert_array_equal(
+        training_mask([TrainingPixels.record(full, split.train)], scene), split.train
+    )
 
 
 def test_a_scene_without_texture_is_recognised(scene, split):

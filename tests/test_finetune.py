@@ -97,7 +97,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(scene, tmp_path, monkeyp
 def test_scenes_that_number_their_classes_differently_are_joined_by_name():
     cube, labels = make_arrays(ids=(1, 2, 3))
     one = Scene(cube, labels, class_names=["Wheat", "Water", "Woods"])
-    other = Scene(cube[:, 14:], labels[:, 14:] - 1, class_names=["Water", "Woods"], unlabelled=[-1])
+    other = Scene(cube[:, 14:], labels[:, 14:] - 1, class_names=["Water", "Woods"], unlabelled=-1)
     assert fit("dbaie", [one, other], recipe=ONE_STEP).class_names == one.class_names
 
 

@@ -90,7 +90,7 @@ def test_no_data_has_the_effect_of_cropping_it_away(caplog):
 
 def test_augmentation_keeps_the_centre(model, scene, split):
     windows = TrainingWindows(model, [scene], [split.train], torch.device("cpu"), torch.float32)
-    batch = torch.arange(len(windows))
+    batch = torch.arange(len(windows.targets))
     turned, mixed = windows.augmented(batch, 0), windows.augmented(batch, 1)
     assert torch.equal(turned.sort().values, windows.index.sort().values)
     assert not torch.equal(turned, windows.index)

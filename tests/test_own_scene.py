@@ -123,6 +123,24 @@ def test_a_map_is_not_scored_on_its_own_training_polygons(cli, flight):
     )
 
 
+def test_a_map_that_a_gis_has_clipped_still_leaves_out_its_training_pixels(cli, flight):
+    cli(*TRAIN, "--epochs", 1)
+    with rasterio.open("model/map.tif") as whole:
+        values, tags = whole.read(1)[2:, 3:], whole.tags()
+    moved = TRANSFORM @ rasterio.Affine.translation(3, 2)
+    write_tiff("clip.tif", values, lambda file: file.update_tags(**tags), transform=moved)
+    write_vector(Path("check.gpkg"), [box(3, 4, 10, 10)], crop=["Wheat"])
+    cli("predict", "flight.hdr", "-m", "model", "-o", "map.npy")
+    for name in ("clip.tif", "map.npy"):
+        scored = json.loads(cli("evaluate", name, "--labels", "check.gpkg", "--json"))
+        assert (scored["pixels"], scored["left_out"]) == (12, 30)
+
+
+def test_names_are_not_joined_with_bare_ids(cli, flight):
+    write_tiff("gt.tif", LABELS.astype("uint16"))
+    assert "only names" in cli(*TRAIN, "flight.img", "--labels", "gt.tif", fails=True)
+
+
 def test_ground_that_one_flight_trains_on_is_not_tested_in_another(flight, tmp_path):
     moved = TRANSFORM @ rasterio.Affine.translation(0, 2)
     cubes = (
@@ -208,6 +226,7 @@ def test_info_shows_what_was_inferred_without_torch(tmp_path):
         "3-5, counted from 1",
         "EPSG:32633",
         "60  Wheat",
+        "in the field crop",
     ):
         assert words in out
     assert (tmp_path / "look.png").stat().st_size > 10_000

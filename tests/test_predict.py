@@ -57,7 +57,7 @@ def test_no_data_gets_no_class_and_stays_out_of_its_neighbours(model, scene, pro
 def test_zero_can_be_a_class():
     cube, labels = make_arrays(ids=(1, 2, 3))
     cube[0] = 0
-    scene = Scene(cube, labels - 1, unlabelled=[-1])
+    scene = Scene(cube, labels - 1, unlabelled=-1, zero_is_class=True)
     prediction = predict(fit("dbaie", scene, np.eye(30, 42, 6, dtype=bool), recipe=QUICK), scene)
     assert (prediction[0] == 255).all()
     assert evaluate(prediction, scene).per_class[0] > 0.8

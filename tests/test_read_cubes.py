@@ -215,6 +215,21 @@ def test_geotiff_with_no_data_and_a_mask(tmp_path, layout):
     assert_array_equal(scene.read()[4:], CUBE[4:])
 
 
+def test_a_tiff_with_an_envi_header_of_its_own(tmp_path):
+    write_tiff(tmp_path / "x.tif")
+    lines = (
+        "ENVI",
+        "file type = TIFF",
+        "reflectance scale factor = 2",
+        listed("wavelength", WAVELENGTHS),
+    )
+    (tmp_path / "x.hdr").write_text("\n".join(lines))
+    for name in ("x.tif", "x.hdr"):
+        scene = load_scene(tmp_path / name)
+        assert_array_equal(scene.read(), CUBE / 2)
+        assert_array_equal(scene.wavelengths, WAVELENGTHS)
+
+
 def test_a_truncated_geotiff_is_refused_on_opening(tmp_path):
     path = write_tiff(tmp_path / "x.tif")
     path.write_bytes(path.read_bytes()[:-500])

@@ -62,8 +62,8 @@ def test_fractions_are_refused(cube, tmp_path):
 def test_what_counts_as_unlabelled(cube, tmp_path):
     path = write_tiff(tmp_path / "l.tif", SMALL, nodata=5)
     assert load_scene(cube, path).classes.ids == (1, 4)
-    assert load_scene(cube, path, unlabelled=[0, 4]).classes.ids == (1,)
-    assert load_scene(cube, path, unlabelled=[]).classes.ids == (0, 1, 4)
+    assert load_scene(cube, path, unlabelled=4).classes.ids == (1,)
+    assert load_scene(cube, path, zero_is_class=True).classes.ids == (0, 1, 4)
     lowest = np.finfo("f4").min
     path = write_tiff(
         tmp_path / "f.tif", np.where(LABELS == 4, lowest, LABELS).astype("f4"), nodata=lowest
@@ -144,7 +144,7 @@ def test_polygons_in_any_format_and_crs(cube, tmp_path, name, crs):
 
 
 def test_points_and_slivers_label_the_pixel_they_are_in(cube, tmp_path):
-    shapes = [shapely.Point(TRANSFORM @ (5.9, 2.1)), box(7.1, 8.1, 7.3, 8.3), None]
+    shapes = [shapely.Point(TRANSFORM @ (5.9, 2.1)), box(7.1, 4.1, 7.3, 12.3), None]
     path = write_vector(tmp_path / "l.gpkg", shapes, label=["a", "b", "b"])
     assert labelled(load_scene(cube, path)) == {(2, 5): "a", (7, 8): "b"}
 
@@ -214,6 +214,7 @@ def test_polygons_drawn_on_a_plain_image(plain_cube, tmp_path):
         "sep=;\nclass;column;row;\nWheat;40,0;2;\n\n小麦;0;29;\n",
         'Survey, May\n\n"row"\t"column"\t"crop"\n2.0\t40.0\t"Wheat "\n29\t0\t小麦\n',
         ',row, column, class, notes\n0, 2, 40, Wheat, "wet,\nflat"\n1, 29, 0, 小麦\n2, 5, 5,\n',
+        "Line,sample,Row,Col,class\n# a remark\n1,1,2,40,Wheat\n2,2,29,0,小麦",
         "x,y,class\n400081,5799995,Wheat\n400000.1,5799940.1,小麦\n0,0,Wheat\n",
         "Easting;Northing;Class\n400081,5;5799995,5;Wheat\n400000,1;5799940,1;小麦\n",
         "lon,lat,class\n"
@@ -233,7 +234,11 @@ def test_csv_with_ids_and_pixel_x_y(plain_cube, tmp_path):
         (2, 40): "Class 300",
         (29, 0): "Class 10",
     }
-    assert load_scene(plain_cube, tmp_path / "l.csv", unlabelled=[]).classes.ids == (0, 10, 300)
+    assert load_scene(plain_cube, tmp_path / "l.csv", zero_is_class=True).classes.ids == (
+        0,
+        10,
+        300,
+    )
 
 
 @pytest.mark.parametrize(
@@ -249,6 +254,10 @@ def test_csv_with_ids_and_pixel_x_y(plain_cube, tmp_path):
         (b"row,col,class\n1,1,Corn, tilled\n", "Line 2.*more values"),
         (b"row,col,class\n1,1,2.5\n", "whole numbers"),
         (b"row,col,class\n1,1,Ma\xefs\n", "not UTF-8"),
+        (b"row,col,class\n#REF!,1,a\n", "Line 2.*not a number"),
+        (b'row,col,class\n1,1,"a\n2,2,b\n', "never closed; see line 2"),
+        (b"id,row,col,name\n1,1,1,a\n1,2,2,b\n", "--label-field"),
+        (b"lon,lat,class\n150,1,a\n105,0,b\n", "Cannot convert|do not overlap"),
         (b"x,y,class\n3,4,a\n", "do not overlap"),
     ],
 )
@@ -256,3 +265,12 @@ def test_a_faulty_csv_is_named(cube, tmp_path, content, message):
     (tmp_path / "l.csv").write_bytes(content)
     with pytest.raises(HSIZooError, match=message):
         load_scene(cube, tmp_path / "l.csv")
+
+
+def test_labels_can_be_an_array(cube):
+    assert_array_equal(load_scene(cube, LABELS).labels, LABELS)
+
+
+def test_two_encodings_of_one_accent_are_one_class(cube, tmp_path):
+    (tmp_path / "l.csv").write_text("row,col,class\n1,1,Bl\u00e9\n2,2,Ble\u0301\n", "utf-8")
+    assert load_scene(cube, tmp_path / "l.csv").class_names == {1: "Blé"}

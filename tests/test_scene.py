@@ -19,19 +19,17 @@ def test_a_scene_gives_back_what_it_was_given(scene):
 
 def test_class_names_as_a_list():
     assert Scene(CUBE, LABELS, class_names=list("abc")).class_names == {1: "a", 4: "b", 300: "c"}
-    two = LABELS * (LABELS < 5)
-    assert Scene(CUBE, two, class_names=list("abcd")).class_names == {1: "a", 4: "d"}
 
 
 def test_float_labels_with_nan_and_other_unlabelled_values():
     labels = np.where(LABELS == 0, np.nan, LABELS)
     assert_array_equal(Scene(CUBE, labels).labels, LABELS)
-    zero_is_a_class = Scene(CUBE, LABELS - 1, unlabelled=[-1])
+    zero_is_a_class = Scene(CUBE, LABELS - 1, unlabelled=-1, zero_is_class=True)
     assert zero_is_a_class.classes.ids == (0, 3, 299)
     assert_array_equal(zero_is_a_class.truth.labelled, LABELS > 0)
 
 
-@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, -9999, -5.1])
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, -9999, -5.1, np.finfo("f4").min])
 def test_no_data_values_are_read_as_nan_without_touching_the_cube(value):
     cube = CUBE.astype(np.float32)
     cube[2, 3, 4] = value
@@ -46,9 +44,9 @@ def test_a_masked_array_keeps_its_mask():
 
 def test_zero_as_no_data_spares_pixels_with_one_dark_band():
     cube = CUBE.copy()
-    cube[1, 1, 0] = cube[2, 2] = 0
+    cube[1, 1, 0] = cube[2, 2] = cube[3, 3, 6:] = 0
     has_data = Scene(cube, nodata=0).with_data(np.ones(LABELS.shape, bool))
-    assert np.argwhere(~has_data).tolist() == [[2, 2]]
+    assert np.argwhere(~has_data).tolist() == [[2, 2], [3, 3]]
 
 
 def test_constant_and_missing_bands_are_not_usable():
@@ -69,6 +67,7 @@ def test_constant_and_missing_bands_are_not_usable():
         ({"labels": LABELS - 1}, "from -1 to 299"),
         ({"labels": np.arange(30 * 42).reshape(30, 42)}, "limit is 1,000 classes"),
         ({"labels": LABELS, "class_names": list("abcd")}, "4 class names for 3 classes"),
+        ({"labels": LABELS, "class_colors": ["red"] * 3}, "#rrggbb"),
         ({"wavelengths": [400, 500]}, "2 wavelengths for a cube of 12 bands"),
     ],
 )

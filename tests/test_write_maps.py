@@ -15,7 +15,9 @@ from hsizoo.io.maps import MapHeader, open_map, read_map
 def write_map(path, values, classes, transform=TRANSFORM, tile_size=None):
     grid = Grid(tuple(transform)[:6], rasterio.CRS.from_string(UTM).to_wkt())
     scene = Scene(Source(values[..., None], grid=grid))
-    with open_map(path, scene, MapHeader("m", classes, np.argwhere(values)[::3]), False) as write:
+    with open_map(
+        path, scene, MapHeader("m", classes, np.argwhere(values)[::3], values.shape, grid), False
+    ) as write:
         for tile in scene.tiles(tile_size):
             write(tile, values[tile].astype(classes.dtype))
     return grid
@@ -36,7 +38,7 @@ def test_any_map_round_trips(tmp_path, name, seed):
     assert header.classes == classes
     if name != "map.npy":
         assert raster.grid.transform == pytest.approx(grid.transform, abs=1e-6)
-        labels = load_labels(tmp_path / name, values.shape, grid, unlabelled=[])
+        labels = load_labels(tmp_path / name, values.shape, grid, zero_is_class=True)
         assert labels.classes == classes
         assert_array_equal(labels.values, values)
 
@@ -95,12 +97,16 @@ def test_a_map_lies_on_its_cubes_grid(model, tmp_path):
     assert not (tmp_path / "map.tif.ovr").exists()
 
 
-@pytest.mark.parametrize("name", ["flight.hdr", "flight.img", "link.tif", "other.img"])
-def test_a_map_never_replaces_a_cube_or_its_header(model, tmp_path, name):
+@pytest.mark.parametrize(
+    "name", ["flight.hdr", "flight.img", "link.tif", "other.img", "gt.tif", "gt.npy"]
+)
+def test_a_map_replaces_nothing_but_an_earlier_map(model, tmp_path, name):
     scene = load_scene(write_flight(tmp_path / "flight.dat"))
     write_flight(tmp_path / "other.bil")
+    write_tiff(tmp_path / "gt.tif", CUBE[..., 0])
+    np.save(tmp_path / "gt.npy", CUBE[..., 0])
     (tmp_path / "link.tif").symlink_to("flight.dat")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    with pytest.raises(HSIZooError, match=r"is an input|not an earlier map"):
+    with pytest.raises(HSIZooError, match=r"is an input|not an earlier map|would clash"):
         predict(model, scene, tmp_path / name)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -13,32 +13,27 @@ if TYPE_CHECKING:
     from hsizoo.data.scene import Scene
 
 
-def _reading(help: str) -> Any:
-    return typer.Option(help=help, rich_help_panel="Reading files")
+def _reading(help: str, *names: str) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="Reading files")
 
 
 AsJSON = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")]
 LabelField = Annotated[str | None, _reading("The field, column or variable with the class.")]
 Layer = Annotated[str | None, _reading("The layer, in a vector file with several.")]
-Unlabelled = Annotated[
-    str,
-    _reading("The label values that mean 'no label', such as 0,255. With 'none', 0 is a class."),
-]
+Unlabelled = Annotated[list[float] | None, _reading("A label value besides 0 that means no label.")]
+ZeroIsClass = Annotated[bool, _reading("Take the label 0 as a class.", "--zero-is-class")]
 Variable = Annotated[str | None, _reading("The cube's variable, in a .mat or .npz with several.")]
 BandAxis = Annotated[int | None, _reading("0 for a .mat, .npy or .npz with the bands first.")]
 NoData = Annotated[float | None, _reading("The value that marks missing data, if not declared.")]
 
 
-def label_options(label_field: str | None, layer: str | None, unlabelled: str) -> dict[str, Any]:
+def label_options(
+    label_field: str | None, layer: str | None, unlabelled: list[float] | None, zero_is_class: bool
+) -> dict[str, Any]:
     """The keywords of `load_labels`."""
-    try:
-        values = [] if unlabelled == "none" else [float(part) for part in unlabelled.split(",")]
-    except ValueError:
-        raise HSIZooError(
-            f"--unlabelled takes numbers such as 0,255, or 'none', not {unlabelled}."
-        ) from None
-    return {"label_field": label_field, "layer": layer, "unlabelled": values}
+    blanks = {"unlabelled": unlabelled or [], "zero_is_class": zero_is_class}
+    return {"label_field": label_field, "layer": layer, **blanks}
 
 
 def is_dataset(name: str) -> bool:
@@ -61,6 +56,10 @@ def open_scene(
         return load_scene(image, labels, **for_labels or {}, **for_cube)
     from hsizoo.datasets.load import load_dataset
 
+    if any(v is not None for v in for_cube.values()) or (
+        not labels and any((for_labels or {}).values())
+    ):
+        raise HSIZooError(f"{image} is a data set, and takes no options for reading files.")
     scene = load_dataset(image)
     if labels:
         return scene.with_labels(load_labels(labels, scene.shape, scene.grid, **for_labels or {}))

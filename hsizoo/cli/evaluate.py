@@ -14,7 +14,8 @@ def evaluate(
     as_json: common.AsJSON = False,
     label_field: common.LabelField = None,
     layer: common.Layer = None,
-    unlabelled: common.Unlabelled = "0",
+    unlabelled: common.Unlabelled = None,
+    zero_is_class: common.ZeroIsClass = False,
 ) -> None:
     """Score a map, leaving out the pixels that its model was trained on."""
     import hsizoo
@@ -22,11 +23,11 @@ def evaluate(
     from hsizoo.io.maps import read_map
 
     truth: Any
+    options = common.label_options(label_field, layer, unlabelled, zero_is_class)
     if common.is_dataset(labels):
-        truth = common.open_scene(labels)
+        truth = common.open_scene(labels, None, options)
     else:
         raster, _ = read_map(map_)
-        options = common.label_options(label_field, layer, unlabelled)
         truth = load_labels(Path(labels), raster.shape, raster.grid, **options)
     report = hsizoo.evaluate(map_, truth, references=True)
     if as_json:

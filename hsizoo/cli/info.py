@@ -18,7 +18,8 @@ def info(
     as_json: common.AsJSON = False,
     label_field: common.LabelField = None,
     layer: common.Layer = None,
-    unlabelled: common.Unlabelled = "0",
+    unlabelled: common.Unlabelled = None,
+    zero_is_class: common.ZeroIsClass = False,
     variable: common.Variable = None,
     band_axis: common.BandAxis = None,
     nodata: common.NoData = None,
@@ -29,7 +30,7 @@ def info(
 
     if quicklook is not None and quicklook.suffix.lower() != ".png":
         raise HSIZooError(f"The quicklook's name must end in .png, unlike {quicklook}.")
-    for_labels = common.label_options(label_field, layer, unlabelled)
+    for_labels = common.label_options(label_field, layer, unlabelled, zero_is_class)
     scene = common.open_scene(
         image, labels, for_labels, variable=variable, band_axis=band_axis, nodata=nodata
     )

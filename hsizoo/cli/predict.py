@@ -9,7 +9,7 @@ import typer
 
 from hsizoo.cli import common
 from hsizoo.datasets.catalogue import catalogue
-from hsizoo.errors import HSIZooError
+from hsizoo.errors import HSIZooError, about
 
 if TYPE_CHECKING:
     from hsizoo.data.scene import Scene
@@ -61,10 +61,8 @@ def predict(
     options = {"device": device, "proba": proba, "check_units": not ignore_units}
     results = []
     for image, source, path in zip(images, sources, paths, strict=True):
-        try:
+        with about(image):
             report = _classify(models[source], open_(image), path, options)
-        except HSIZooError as error:
-            raise HSIZooError(f"{image}: {error}") from error
         if report is not None and not as_json:
             print(report)
         notice(f"Wrote {path}")

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from hsizoo.cli import common
-from hsizoo.errors import HSIZooError
+from hsizoo.errors import HSIZooError, about
 
 _UNFINISHED = ".unfinished"
 
@@ -30,8 +30,10 @@ def train(
     train_size: Annotated[
         float | None,
         typer.Option(
+            parser=lambda text: int(text) if text.isdecimal() else float(text),
+            metavar="SIZE",
             help="Train on only this fraction of each class, or this count per class, and test on "
-            "the rest. Without it, the saved model learns from all labels."
+            "the rest. Without it, the saved model learns from all labels.",
         ),
     ] = None,
     split: Annotated[
@@ -42,13 +44,14 @@ def train(
         int | None,
         typer.Option(min=1, help="By default, set by the number of labels. The paper takes 600."),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Of the split and the training.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, help="Of the split and the training.")] = 0,
     device: common.Device = "auto",
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a saved model.")] = False,
     as_json: common.AsJSON = False,
     label_field: common.LabelField = None,
     layer: common.Layer = None,
-    unlabelled: common.Unlabelled = "0",
+    unlabelled: common.Unlabelled = None,
+    zero_is_class: common.ZeroIsClass = False,
     variable: common.Variable = None,
     band_axis: common.BandAxis = None,
     nodata: common.NoData = None,
@@ -57,36 +60,39 @@ def train(
 
     If it is interrupted, the same command resumes the run.
     """
-    for_labels = common.label_options(label_field, layer, unlabelled)
-    scenes = [
-        common.open_scene(
-            image, path, for_labels, variable=variable, band_axis=band_axis, nodata=nodata
-        )
-        for image, path in zip(images, _label_files(images, labels or []), strict=True)
-    ]
+    from hsizoo.console import no_repeats, notice
 
-    from hsizoo.console import notice
+    for_labels = common.label_options(label_field, layer, unlabelled, zero_is_class)
+    for_cube = {"variable": variable, "band_axis": band_axis, "nodata": nodata}
+    scenes = []
+    for image, path in zip(images, _label_files(images, labels or []), strict=True):
+        with about(image):
+            scenes.append(common.open_scene(image, path, for_labels, **for_cube))
+            inferred = scenes[-1].source.notes + scenes[-1].truth.notes
+        for note in inferred:
+            notice(f"{image}: {note}")
+
     from hsizoo.evaluation.folder import check_folder, write_folder
     from hsizoo.evaluation.protocol import Protocol
+    from hsizoo.inference.inputs import NO_WAVELENGTHS
     from hsizoo.models import list_models
     from hsizoo.training.fit import fit
 
     check_folder(out, [file for scene in scenes for file in scene.files], overwrite)
-    if train_size is not None and train_size.is_integer():
-        train_size = int(train_size)
     protocol = Protocol(train_size, split, seed)
     learn = partial(
         fit, model, epochs=epochs, seed=seed, device=device, freeze=freeze, resume=out / _UNFINISHED
     )
-    fitted, report = protocol.run(learn, scenes, device)
-    public = all(scene.dataset for scene in scenes) and not labels and model in list_models()
-    if public and fitted.accuracy is not None:  # no path of the user's may reach the card
-        options = {"train-size": train_size, "split": split, "epochs": epochs, "seed": seed}
-        flags = [f"--{key} {value}" for key, value in options.items() if value is not None]
-        words = ["hsizoo train", *images, "-m", model, *["--freeze"] * freeze, *flags, "-o model"]
-        fitted.accuracy["command"] = " ".join(words)
-    fitted.name = out.resolve().name
-    write_folder(out, fitted, report, scenes[0], device)
+    with no_repeats(NO_WAVELENGTHS):
+        fitted, report = protocol.run(learn, scenes, device)
+        public = all(scene.dataset for scene in scenes) and not labels and model in list_models()
+        if public and fitted.accuracy is not None:  # no path of the user's may reach the card
+            options = {"train-size": train_size, "split": split, "epochs": epochs, "seed": seed}
+            flags = [f"--{key} {value}" for key, value in options.items() if value is not None]
+            words = ["hsizoo train", *images, "-m", model, *["--freeze"] * freeze, *flags]
+            fitted.accuracy["command"] = " ".join([*words, "-o model"])
+        fitted.name = out.resolve().name
+        write_folder(out, fitted, report, scenes[0], device)
     shutil.rmtree(out / _UNFINISHED)
     if as_json:
         common.print_json(fitted.accuracy or {"oa": None})

@@ -6,7 +6,8 @@ import numpy as np
 
 # Distances are in steps, the median spacing of the model's bands. benchmarks/bands.py measures what
 # each limit costs.
-MAX_SHIFT = 0.2  # between two centres that count as the same band
+MAX_SHIFT = 0.05  # between two centres that a trained model may take for the same band
+TRAINING_SHIFT = 0.45  # the same, where training will make up for the difference
 MAX_REACH = 2.5  # from an interpolated band to the cube's nearest
 MAX_SHARE = 0.05  # of the model's bands that may be interpolated; one always may
 
@@ -19,7 +20,7 @@ def band_step(centres: np.ndarray) -> float:
     return float(np.median(np.diff(np.sort(centres)))) if len(centres) > 1 else 0.0
 
 
-def pair_bands(wanted: np.ndarray, offered: np.ndarray) -> np.ndarray:
+def pair_bands(wanted: np.ndarray, offered: np.ndarray, shift: float) -> np.ndarray:
     """For each wanted centre, the index of the offered one that is the same band, or -1.
 
     Pairs are one to one, so that two centres a hair apart keep their own bands. Equal centres are
@@ -29,7 +30,8 @@ def pair_bands(wanted: np.ndarray, offered: np.ndarray) -> np.ndarray:
         return np.arange(len(wanted))
     from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
 
-    tolerance = max(MAX_SHIFT * band_step(wanted), _ROUNDING_NM * (band_step(wanted) > 1)) + 1e-6
+    step = min(band_step(wanted), band_step(offered))
+    tolerance = max(shift * step, _ROUNDING_NM * (step > 1)) + 1e-6
     distance = np.abs(wanted[:, None] - offered)
     cost = np.minimum(distance, 2 * tolerance) ** 2 - 1e-9 * np.outer(_rank(wanted), _rank(offered))
     rows, cols = linear_sum_assignment(np.where(distance <= tolerance, cost, 4 * tolerance**2))
@@ -79,7 +81,7 @@ class BandMatch:
         std: np.ndarray,
     ) -> "BandMatch":
         """Match centres, given each side's mask of bands and the model's statistics."""
-        pairs = pair_bands(wanted, offered)
+        pairs = pair_bands(wanted, offered, MAX_SHIFT)
         missing = np.flatnonzero(needed & ((pairs < 0) | ~usable[pairs]))
         alive = np.flatnonzero(usable)[np.argsort(offered[usable], kind="stable")]
         place = np.interp(wanted[missing], offered[alive], np.arange(len(alive)))

@@ -1,6 +1,7 @@
 """The classes of a label map or a model: ids, names and colours."""
 
 import colorsys
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -51,6 +52,8 @@ class Classes:
                 f"{ids[-1]}. If a value means 'no label', list it as unlabelled."
             )
         named, coloured = _by_id(ids, names, "names"), _by_id(ids, colors, "colours")
+        if odd := [c for c in coloured.values() if not re.fullmatch("#[0-9a-fA-F]{6}", c)]:
+            raise HSIZooError(f"A class colour is written as #rrggbb, unlike {odd[0]!r}.")
         return cls(
             tuple(ids),
             tuple(named.get(id_, f"Class {id_}") for id_ in ids),
@@ -115,8 +118,6 @@ def _by_id(ids: list[int], values: PerClass | None, what: str) -> dict[int, str]
         return {int(id_): str(value) for id_, value in values.items()}
     if len(values) == len(ids):
         return {id_: str(value) for id_, value in zip(ids, values, strict=True)}
-    if ids and ids[0] > 0 and len(values) == ids[-1]:
-        return {id_: str(value) for id_, value in enumerate(values, start=1)}
     raise HSIZooError(
         f"There are {len(values)} class {what} for {len(ids)} classes. Give one per class, with "
         "none for unlabelled pixels, or a dict keyed by class id."

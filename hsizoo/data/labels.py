@@ -12,6 +12,11 @@ from hsizoo.data.tiles import Tile
 from hsizoo.errors import HSIZooError
 
 
+def no_label_values(unlabelled: ArrayLike, zero_is_class: bool) -> list[float]:
+    """All values that mean "no label", from the two options that users have."""
+    return [*np.ravel(unlabelled).tolist(), *([] if zero_is_class else [0])]
+
+
 class LabelMap:
     """Class ids on a grid.
 
@@ -27,6 +32,7 @@ class LabelMap:
         classes: The classes that occur.
         by_name: Whether the file had only class names, so that the ids mean nothing to the user.
         files: The files that it was read from.
+        notes: What was inferred rather than read.
     """
 
     def __init__(
@@ -57,6 +63,7 @@ class LabelMap:
         self.values[self.labelled] = raw[self.labelled]
         self.by_name = False
         self.files: tuple[Path, ...] = ()
+        self.notes: list[str] = []
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -91,9 +98,11 @@ class LabelMap:
         """The labels of a tile, or those under a boolean map."""
         values = np.ma.masked_array(self.values, ~self.labelled)
         values = values[part] if isinstance(part, Tile) else np.ma.masked_where(~part, values)
-        return LabelMap(
+        labels = LabelMap(
             values, names=self.classes.name_of, colors=self.classes.color_of, unlabelled=[]
         )
+        labels.by_name = self.by_name
+        return labels
 
     def within(self, mask: ArrayLike | None, role: str) -> np.ndarray:
         """The labelled pixels inside a boolean mask, or all of them for `None`."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hsizoo.data.bands import magnitude, pair_bands, units_ratio
+from hsizoo.data.bands import TRAINING_SHIFT, magnitude, pair_bands, units_ratio
 from hsizoo.data.classes import Classes
 from hsizoo.data.scene import Scene
 from hsizoo.errors import HSIZooError
@@ -12,6 +12,11 @@ from hsizoo.errors import HSIZooError
 
 def pooled(scenes: Sequence[Scene]) -> list[Scene]:
     """The scenes with one numbering of their classes, once their bands and units agree."""
+    if any(one.truth.by_name for one in scenes) and not all(one.classes.named for one in scenes):
+        raise HSIZooError(
+            "One scene's classes have only names and another's only ids, so they cannot be "
+            "joined. Label both in the same way."
+        )
     result, known = [], Classes.of([])
     for scene in scenes:
         if scene is not scenes[0]:
@@ -31,7 +36,7 @@ def pooled(scenes: Sequence[Scene]) -> list[Scene]:
 def _check_same_sensor(first: Scene, other: Scene) -> None:
     same = first.shape[2] == other.shape[2]
     if same and first.wavelengths is not None and other.wavelengths is not None:
-        pairs = pair_bands(first.wavelengths, other.wavelengths)
+        pairs = pair_bands(first.wavelengths, other.wavelengths, TRAINING_SHIFT)
         same = np.array_equal(pairs, np.arange(first.shape[2]))
     if not same:
         raise HSIZooError(

@@ -4,7 +4,8 @@ Each training pixel is stored with a 50-bit key that says, for each pixel of the
 it, whether the next one to the right and the next one below are brighter. Keys hold no spectra,
 and do not change with the file format, the units or the order of the bands. Pixels of a scene
 that have the same keys vote on where the training grid lies, so a crop, or a mosaic that contains
-the training scene, is recognised too.
+the training scene, is recognised too. So is a processed copy on the same grid, whose keys are only
+similar.
 """
 
 import base64
@@ -17,10 +18,13 @@ import numpy as np
 
 from hsizoo.data.nodata import has_data
 from hsizoo.data.scene import Scene
-from hsizoo.data.tiles import cells
+from hsizoo.data.tiles import bounding_tile, cells
 
 _HALO = 3
 _OFFSETS_PER_TILE = 16
+_KEY_BITS = 50
+_PROBES = 64
+_SIMILAR = 0.65  # share of equal bits; unrelated textures have about a half
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +47,18 @@ class TrainingPixels:
         points, keys = [], []
         for piece, local, found in scene.around(mask, _HALO):
             points.append(found)
-            keys.append(_texture_keys(piece)[*(local - _HALO).T])
+            keys.append(_texture_keys(piece, scene.usable_bands)[*(local - _HALO).T])
         return cls(scene.dataset, np.concatenate(points), np.concatenate(keys))
+
+    def resembles(self, scene: Scene) -> bool:
+        """Whether `scene` has much the same texture at the very same rows and columns."""
+        if (self.points >= scene.shape[:2]).any():
+            return False
+        step, differing = len(self.keys) // _PROBES + 1, []
+        for point, key in zip(self.points[::step], self.keys[::step], strict=True):
+            piece = scene.read(bounding_tile(point[None]), _HALO)
+            differing.append(int(_texture_keys(piece, scene.usable_bands)[0, 0] ^ key).bit_count())
+        return bool(np.mean(differing) < (1 - _SIMILAR) * _KEY_BITS)
 
     def to_json(self) -> dict[str, str | None]:
         return {"dataset": self.dataset, "points": pack(self.points.T), "keys": pack(self.keys)}
@@ -68,12 +82,18 @@ def training_mask(
     for tile in tiles if ballots else ():
         piece = scene.read(tile, _HALO)
         present = has_data(piece[_HALO:-_HALO, _HALO:-_HALO])
-        keys, points = _texture_keys(piece)[present], np.argwhere(present) + tile.origin
+        keys, points = (
+            _texture_keys(piece, scene.usable_bands)[present],
+            np.argwhere(present) + tile.origin,
+        )
         searched[tile] = present
         for ballot in ballots:
             ballot.count(keys, points)
     for ballot in ballots:
-        found[*ballot.result(searched).T] = True
+        points = ballot.result(searched)
+        if not len(points) and ballot.record.resembles(scene):
+            points = ballot.record.points
+        found[*points.T] = True
     return found
 
 
@@ -81,7 +101,7 @@ class _Ballot:
     """Votes on the offset from a record's grid to a scene's."""
 
     def __init__(self, record: TrainingPixels) -> None:
-        self.points = record.points
+        self.record, self.points = record, record.points
         self.keys, first = np.unique(record.keys, return_index=True)
         self.landmarks = record.points[first]
         self.votes: Counter[tuple[int, int]] = Counter()
@@ -109,9 +129,9 @@ def _inside(points: np.ndarray, shape: tuple[int, ...], margin: int) -> np.ndarr
     return points[((points >= margin) & (points < np.subtract(shape, margin))).all(axis=1)]
 
 
-def _texture_keys(piece: np.ndarray) -> np.ndarray:
+def _texture_keys(piece: np.ndarray, bands: np.ndarray) -> np.ndarray:
     """One key for each pixel of a piece of a cube, less its halo."""
-    brightness = piece.sum(axis=-1, dtype=np.float64, where=~np.isnan(piece))[1:, 1:]
+    brightness = piece.sum(axis=-1, dtype=np.float64, where=bands & ~np.isnan(piece))[1:, 1:]
     here = brightness[:-1, :-1]
     codes = (here < brightness[:-1, 1:]) + 2 * (here < brightness[1:, :-1]).astype(np.int64)
     height, width = (side - 2 * _HALO for side in piece.shape[:2])

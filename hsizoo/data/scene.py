@@ -1,7 +1,7 @@
 """A hyperspectral cube with its labels and band metadata."""
 
 import copy
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hsizoo.data.classes import Classes, PerClass
-from hsizoo.data.labels import LabelMap
+from hsizoo.data.labels import LabelMap, no_label_values
 from hsizoo.data.memory import array_source
 from hsizoo.data.nodata import dead_bands, has_data, valid_pixels
 from hsizoo.data.source import Grid, Source, check_size
@@ -37,7 +37,8 @@ class Scene:
         class_names: A dict by id, or one name per class in ascending order of id.
         nodata: A further value that marks missing data.
         class_colors: `#rrggbb` colours, given like `class_names`.
-        unlabelled: The label values that mean "no label". Leave 0 out to make it a class.
+        unlabelled: Label values besides 0 that mean "no label".
+        zero_is_class: Take the label 0 as a class.
         band_axis: The cube's band axis. By default the last, unless only the first fits the
             labels' shape or the number of wavelengths.
 
@@ -60,7 +61,8 @@ class Scene:
         class_names: PerClass | None = None,
         nodata: float | None = None,
         class_colors: PerClass | None = None,
-        unlabelled: Collection[float] = (0,),
+        unlabelled: ArrayLike = (),
+        zero_is_class: bool = False,
         band_axis: int | None = None,
     ) -> None:
         if not isinstance(cube, Source):
@@ -73,7 +75,8 @@ class Scene:
             given["nodata"] = nodata
         self.source = replace(cube, **given)
         if labels is not None and not isinstance(labels, LabelMap):
-            labels = LabelMap(labels, names=class_names, colors=class_colors, unlabelled=unlabelled)
+            blank = no_label_values(unlabelled, zero_is_class)
+            labels = LabelMap(labels, names=class_names, colors=class_colors, unlabelled=blank)
         self._truth = None if labels is None else self._fitting(labels)
         self.dataset: str | None = None
         self.files: tuple[Path, ...] = self.source.files + (() if labels is None else labels.files)

@@ -14,6 +14,7 @@ MAX_BANDS = 4096
 MAX_PIXELS = 10**9
 
 _FILL_VALUE = -9999  # no-data by convention, also where no header says so
+_HUGE = 1e30  # catches infinity, and the fill values of float rasters however a header rounds them
 
 
 class Grid(NamedTuple):
@@ -120,9 +121,12 @@ class Source:
             values[...] = raw
             missing = values == _FILL_VALUE
             if raw.dtype.kind == "f":
-                missing |= np.isinf(values)
-            if self.nodata:  # a zero is a plausible value in one band; all zeros are no-data anyway
-                missing |= values == np.float32(self.nodata)
+                missing |= np.abs(values) > _HUGE
+            if self.nodata is not None:
+                declared = values == np.float32(self.nodata)
+                if self.nodata == 0:  # in a few bands of a dark pixel, zero is a measurement
+                    declared &= declared.mean(axis=-1, keepdims=True) > 0.25
+                missing |= declared
         if np.ma.is_masked(raw):
             missing |= np.ma.getmaskarray(raw)
         if np.any(self.offset):
@@ -142,6 +146,14 @@ def check_size(shape: tuple[int, ...]) -> None:
             f"The raster has {shape[0]:,} x {shape[1]:,} pixels, and the limit is "
             f"{MAX_PIXELS:,}. Cut it into parts."
         )
+
+
+def axis_notes(shape: tuple[int, ...], order: tuple[int, ...]) -> list[str]:
+    """What to tell a user who did not state an array's band axis."""
+    if order[-1] == 0:
+        return ["The bands are on the first axis, which the labels or wavelengths show."]
+    doubtful = len(shape) == 3 and shape[0] < min(shape[1:])
+    return ["The bands are taken to be on the last axis. If not, give --band-axis."] * doubtful
 
 
 def axis_order(

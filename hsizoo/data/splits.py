@@ -60,6 +60,8 @@ def split_labels(
     """
     if method not in get_args(Method):
         raise unknown_name("split method", method, get_args(Method))
+    if not isinstance(scene, Scene):
+        raise HSIZooError("split_labels takes a Scene, such as Scene(cube, labels).")
     check_count("block_size", block_size)
     check_count("buffer", buffer, minimum=0)
     check_count("seed", seed, minimum=0)

@@ -13,6 +13,7 @@ from hsizoo.data.classes import Classes
 from hsizoo.data.labels import LabelMap, read_prediction
 from hsizoo.data.provenance import training_mask
 from hsizoo.data.scene import Scene
+from hsizoo.data.source import Source
 from hsizoo.errors import HSIZooError
 from hsizoo.evaluation.references import Trial, reference_reports
 from hsizoo.io.maps import MapHeader, read_map
@@ -58,8 +59,11 @@ def evaluate(
     asked, trained = truth.within(test, "test"), np.zeros(truth.shape, bool)
     known, header = None, None
     if isinstance(prediction, str | PathLike):
-        prediction, known, header = _open(Path(prediction), cube)
-        if header is None and model is None and test is None:
+        raster, header = read_map(Path(prediction).expanduser())
+        prediction, known = _contents(raster, header, truth.shape, cube)
+        if header is not None:
+            trained = header.trained(raster, truth.labelled)
+        elif model is None and test is None:
             notice("This map does not list its model's training pixels, so all labels are scored.")
     if model is not None:
         from hsizoo.models.registry import as_model  # torch, which scoring a file does not need
@@ -69,12 +73,15 @@ def evaluate(
                 "A model finds its training pixels by the cube. Give the whole scene."
             )
         model = as_model(model)
-        known, trained = known or model.classes, training_mask(model.trained_on, cube, asked)
+        known = known or model.classes
+        trained |= training_mask(model.trained_on, cube, asked)
     if known is not None:
         truth = _matched(truth, known)
     predicted = read_prediction(prediction, known or truth.classes, truth.shape)
-    if header is not None:
-        trained[*header.training_pixels.T] = True
+    if header is not None and test is None and not len(header.training_pixels):
+        notice(
+            "The model was trained on another scene. If on these same labels, this is optimistic."
+        )
 
     scored = asked & ~trained
     blank = scored & ~predicted.labelled
@@ -88,16 +95,24 @@ def evaluate(
         raise NothingToScore(f"No labelled pixels are left to score: {cause}.")
     classes = predicted.classes | truth.classes
     guesses = np.where(predicted.labelled[scored], predicted.values[scored].astype(int), -1)
-    report = replace(Report.of(truth.values[scored], guesses, classes), left_out=left_out)
+    report = replace(
+        Report.of(truth.values[scored], guesses, classes),
+        left_out=left_out,
+        no_data=int((asked & ~trained & ~scored).sum()),
+    )
     if references:
         trial = Trial(cube, truth, trained & truth.labelled, scored)
         report.references.update(reference_reports([trial], classes))
     return report
 
 
-def _open(path: Path, cube: Scene | None) -> tuple[np.ndarray, Classes, MapHeader | None]:
-    """A map file's values, the classes that it names, and its header."""
-    raster, header = read_map(path)
+def _contents(
+    raster: Source, header: MapHeader | None, shape: tuple[int, ...], cube: Scene | None
+) -> tuple[np.ndarray, Classes]:
+    """A map file's values and the classes that it names, once it is known to fit the labels."""
+    path = raster.files[0]
+    if raster.shape[:2] != shape:
+        raise HSIZooError(f"{path} has shape {raster.shape[:2]}, but the labels have {shape}.")
     if raster.shape[2] > 1:
         raise HSIZooError(
             f"{path} has {raster.shape[2]} bands. Give a map of class ids, not probabilities."
@@ -109,10 +124,10 @@ def _open(path: Path, cube: Scene | None) -> tuple[np.ndarray, Classes, MapHeade
             raise HSIZooError(f"{path} lies on another grid than the scene, so it is not its map.")
     values = raster.stored(raster.extent)[..., 0]
     if header is not None:
-        return values, header.classes, header
+        return values, header.classes
     names = {id_: name for id_, name in raster.class_names.items() if id_ > 0}
     values = values if raster.nodata is None else np.ma.masked_equal(values, raster.nodata)
-    return values, Classes.of(names, names), None
+    return values, Classes.of(names, names)
 
 
 def _matched(truth: LabelMap, known: Classes) -> LabelMap:
@@ -121,4 +136,10 @@ def _matched(truth: LabelMap, known: Classes) -> LabelMap:
             f"The labels' classes ({', '.join(truth.classes.names[:5])}) have no ids, and the map "
             "has none of their names. Name a field of class ids with --label-field."
         )
-    return truth.matched_to(known)
+    truth = truth.matched_to(known)
+    lacking = [name for id_, name in truth.classes.name_of.items() if id_ not in known.ids]
+    if known and lacking:
+        notice(
+            f"The map has no class {', '.join(map(repr, lacking))}. Those labels count as errors."
+        )
+    return truth

@@ -90,9 +90,7 @@ class Protocol:
         ]
         buffer = 0 if self.method == "random" else BUFFER
         for first, second in combinations(range(len(scenes)), 2):
-            train, test = (
-                near(_carried(m, scenes[first], scenes[second]), buffer) for m in splits[first]
-            )
+            train, test = (_near(m, scenes[first], scenes[second], buffer) for m in splits[first])
             splits[second] = Split(splits[second].train & ~test, splits[second].test & ~train)
         return splits
 
@@ -102,15 +100,16 @@ def _with_data(scene: Scene) -> Scene:
     return scene.with_labels(scene.truth.only(scene.with_data(scene.truth.labelled)))
 
 
-def _carried(mask: np.ndarray, source: Scene, target: Scene) -> np.ndarray:
-    """The pixels of `target` that cover the same ground as those of a boolean map of `source`."""
-    result = np.zeros(target.shape[:2], bool)
+def _near(mask: np.ndarray, source: Scene, target: Scene, buffer: int) -> np.ndarray:
+    """The pixels of `target` within `buffer` of the ground under a boolean map of `source`."""
+    rows, cols, _ = target.shape
+    padded = np.zeros((rows + 2 * buffer, cols + 2 * buffer), bool)
     if source.grid is not None and target.grid is not None:
         from hsizoo.io.geo import carry
 
-        points = np.floor(carry(np.argwhere(mask) + 0.5, source.grid, target.grid))
-        result[*points[((points >= 0) & (points < result.shape)).all(axis=1)].astype(int).T] = True
-    return result
+        points = np.floor(carry(np.argwhere(mask) + 0.5, source.grid, target.grid)) + buffer
+        padded[*points[((points >= 0) & (points < padded.shape)).all(axis=1)].astype(int).T] = True
+    return near(padded, buffer)[buffer : buffer + rows, buffer : buffer + cols]
 
 
 def _test(model: HSIModel, scenes: list[Scene], splits: list[Split], device: str) -> Report | None:
@@ -127,6 +126,6 @@ def _test(model: HSIModel, scenes: list[Scene], splits: list[Split], device: str
     if not sum(map(len, truths)):
         return None
     if left_out:
-        notice("The starting weights had seen labels among the test pixels, so this is optimistic.")
+        notice("The model has seen labels that lie among the test pixels, so this is optimistic.")
     report = Report.of(np.concatenate(truths), np.concatenate(guesses), classes)
     return replace(report, left_out=left_out, references=reference_reports(trials, classes))

@@ -10,6 +10,9 @@ from hsizoo.data.scene import Scene
 from hsizoo.errors import HSIZooError
 from hsizoo.models import HSIModel
 
+NO_WAVELENGTHS = "Scene or model has no wavelengths, so their bands are taken to be the same."
+
+_DRIFT_NM = 0.15
 _FINE_TUNE = "Fine-tune it on this sensor with `hsizoo train` or `fit`."
 _UNLIKE = 5  # median distance from the training data's mean, in standard deviations
 
@@ -37,7 +40,7 @@ def match_scene(model: HSIModel, scene: Scene, check_units: bool) -> BandMatch:
         _check_counts(model, scene)
         wanted = offered = np.arange(model.in_chans, dtype=float)
     # A band that is constant here, but at a value typical of the training data, is not dead.
-    pairs, sample = bands.pair_bands(offered, wanted), scene.sample_spectra
+    pairs, sample = bands.pair_bands(offered, wanted, bands.MAX_SHIFT), scene.sample_spectra
     typical = (np.abs(sample[:: len(sample) // 1000 + 1] - mean[pairs]) < std[pairs] / 10).all(0)
     usable = scene.usable_bands | (typical & (pairs >= 0) & scene.good_bands)
     if not usable.any():
@@ -52,8 +55,11 @@ def match_scene(model: HSIModel, scene: Scene, check_units: bool) -> BandMatch:
     if len(sample) and mean.any():
         _check_values(model, match(sample[:: len(sample) // 8192 + 1])[:, needed], check_units)
     if model.wavelengths is None or scene.wavelengths is None:
-        lacking = "The scene" if scene.wavelengths is None else model.name
-        notice(f"{lacking} has no wavelengths, so the bands are taken to be the same, in order.")
+        notice(NO_WAVELENGTHS)
+    elif abs(shift := np.median((offered - wanted[pairs])[pairs >= 0])) > _DRIFT_NM:
+        notice(f"The scene's bands lie {shift:+.2f} nm from the model's, which can cost accuracy.")
+    if not len(sample):
+        notice("The scene has no pixel with data, so its map is empty.")
     if len(match.missing):
         notice(f"Interpolating what the scene lacks: {_listing(model, scene, match)}.")
     return match

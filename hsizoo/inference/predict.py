@@ -79,19 +79,19 @@ def predict(
     if tile_size is not None:
         check_count("tile_size", tile_size)
     if out is not None:
-        check_map_path(Path(out), scene.files, proba)
+        out = Path(out).expanduser()
+        check_map_path(out, scene.files, proba)
     model = as_model(model)
     classifier = SceneClassifier(model, scene, device, proba=proba, check_units=check_units)
     if out is None:
         result = classifier.blank(scene.shape)
         _run(classifier, result.__setitem__, tile_size)
         return result
-    header = MapHeader(
-        model.name, classifier.classes, np.argwhere(training_mask(model.trained_on, scene))
-    )
-    with open_map(Path(out), scene, header, proba) as write:
+    trained = np.argwhere(training_mask(model.trained_on, scene))
+    header = MapHeader(model.name, classifier.classes, trained, scene.shape[:2], scene.grid)
+    with open_map(out, scene, header, proba) as write:
         _run(classifier, write, tile_size)
-    return Path(out)
+    return out
 
 
 def _run(classifier: SceneClassifier, write: TileWriter, tile_size: int | None) -> None:

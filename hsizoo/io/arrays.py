@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hsizoo.data.source import Source, axis_order
+from hsizoo.data.source import Source, axis_notes, axis_order
 from hsizoo.data.wavelengths import NAMES, nanometres
 from hsizoo.errors import HSIZooError, reading, unknown_name
 from hsizoo.io.mapped import MappedArray
@@ -46,8 +46,7 @@ class ArrayFile:
         band_counts = band_counts or [value.size for value in lists]
         order = axis_order(array.shape, band_axis, label_shapes, band_counts)
         notes = [f"The cube is the variable {name}."] if len(self.arrays) > 1 else []
-        if band_axis is None and order[-1] == 0:
-            notes.append("The bands are on its first axis.")
+        notes += axis_notes(array.shape, order) if band_axis is None else []
         wavelengths = nanometres(lists[0], "", notes) if lists else None
         pixels: Any = array.transpose(order)
         if isinstance(array, np.memmap):
@@ -74,7 +73,8 @@ class ArrayFile:
             key for key, array in self.arrays.items() if array.ndim > 1 and array.shape[2:] <= (1,)
         ]
         name = self._pick(name, self.label_names(shape) or maps, "label map", "--label-field")
-        return Source(np.atleast_3d(self.arrays[name]), files=(self.path,))
+        notes = [f"The labels are the variable {name}."] * (len(self.arrays) > 1)
+        return Source(np.atleast_3d(self.arrays[name]), files=(self.path,), notes=notes)
 
     def _pick(self, name: str | None, fitting: list[str], what: str, option: str) -> str:
         if name is not None:

@@ -27,7 +27,7 @@ def describe(scene: Scene) -> dict[str, Any]:
         "crs": None,
         "transform": scene.grid and list(scene.grid.transform),
         "classes": None,
-        "notes": source.notes,
+        "notes": source.notes + ([] if scene.labels is None else scene.truth.notes),
     }
     if scene.grid and scene.grid.crs:
         from hsizoo.io.geo import crs_name

@@ -29,27 +29,35 @@ _COMMENT = re.compile(r"^[ \t]*;.*", re.MULTILINE)
 
 
 def find_pair(path: Path) -> tuple[Path, Path] | None:
-    """The data file and the header, given either one; `None` if this is not an ENVI raster."""
-    if path.suffix.lower() in _OTHER_FORMATS:
-        return None
+    """The data file and the header, given either one; `None` if the file has no ENVI header."""
     siblings = sorted(other for other in path.parent.iterdir() if other.is_file())
     if path.suffix.lower() != ".hdr":
-        names = (f"{path.name}.hdr", f"{path.stem}.hdr")
-        headers = [one for name in names for one in siblings if one.name.lower() == name.lower()]
-        is_envi = headers and b"ENVI" in headers[0].read_bytes()[:64].upper()
-        return (path, headers[0]) if is_envi else None
+        names = (f"{path.name}.hdr".lower(), f"{path.stem}.hdr".lower())
+        headers = [one for name in names for one in siblings if one.name.lower() == name]
+        return next(((path, one) for one in headers if _describes(one, path)), None)
     stem = path.stem.lower()
-    found = [one for one in siblings if one.name.lower() in [stem + s for s in _DATA_SUFFIXES]] or [
+    fitting = [
         one
         for one in siblings
-        if one.stem.lower() == stem and one.suffix.lower() not in _SIDECARS + _OTHER_FORMATS
+        if stem in (one.name.lower(), one.stem.lower())
+        and one.suffix.lower() not in _SIDECARS
+        and _describes(path, one)
     ]
+    found = [one for one in fitting if one.name.lower()[len(stem) :] in _DATA_SUFFIXES] or fitting
     if not found:
+        _Header(path)  # a fault in the header is the likelier cause
         raise HSIZooError(f"{path} has no data file beside it, such as {path.stem}.img.")
     if len(found) > 1:
-        names_ = " and ".join(one.name for one in found)
-        raise HSIZooError(f"{path} could belong to {names_}. Name the data file instead.")
+        listing = " and ".join(one.name for one in found)
+        raise HSIZooError(f"{path} could belong to {listing}. Name the data file instead.")
     return found[0], path
+
+
+def _describes(header: Path, data: Path) -> bool:
+    text = header.read_bytes()
+    if re.search(rb"(?i)file type\s*=\s*tiff", text):
+        return data.suffix.lower() in (".tif", ".tiff")
+    return b"ENVI" in text[:64].upper() and data.suffix.lower() not in _OTHER_FORMATS
 
 
 class _Header(dict[str, str]):
@@ -94,19 +102,30 @@ class _Header(dict[str, str]):
 def open_envi(data: Path, header_path: Path) -> Source:
     """An ENVI raster with its wavelengths, scaling, bad bands and, if it is a map, its classes."""
     header, notes = _Header(header_path), list[str]()
+    if header.get("file type", "").upper() == "TIFF":  # ENVI keeps a TIFF's band metadata like this
+        source = gdal.open_gdal(data)
+        source.files += (header_path,)
+        return _described(source, header)
     dtype, grid = _decoded(header)
     pixels = _pixels(data, header, dtype, notes)
-    bands = pixels.shape[2]
+    source = Source(pixels, f"ENVI {header['interleave'].upper()}", (data, header_path), grid)
+    source.block, source.notes = pixels.block, notes
+    if gdal.MAP_TAG in header:
+        source.map_header = base64.b64decode(header[gdal.MAP_TAG]).decode()
+    if grid is None and ("geo points" in header or "rpc info" in header):
+        notes.append(gdal.UNRECTIFIED)
+    return _described(source, header)
+
+
+def _described(source: Source, header: _Header) -> Source:
+    """`source`, with what the header says about its values."""
+    bands, header_path, notes = source.shape[2], header.path, source.notes
     centres = header.numbers("wavelength") if header.get("wavelength") else None
     if centres is None and (named := gdal.named_centres(header.words("band names"))):
         centres = np.array(named, float)
         notes.append("Wavelengths were taken from the band names.")
     if centres is not None and len(centres) != bands:
         raise HSIZooError(f"{header_path} lists {len(centres)} wavelengths for {bands} bands.")
-    source = Source(pixels, f"ENVI {header['interleave'].upper()}", (data, header_path), grid)
-    source.block, source.notes = pixels.block, notes
-    if gdal.MAP_TAG in header:
-        source.map_header = base64.b64decode(header[gdal.MAP_TAG]).decode()
     if centres is not None:
         source.wavelengths = nanometres(centres, header.get("wavelength units", ""), notes)
     if header.get("data ignore value"):
@@ -114,15 +133,19 @@ def open_envi(data: Path, header_path: Path) -> Source:
     if header.get("bbl"):
         source.bad_bands = header.numbers("bbl", (bands,)) == 0
 
-    def factor(key: str, default: float) -> Any:
+    def factor(key: str, default: Any) -> Any:
         return header.numbers(key, (bands, 1)) if header.get(key) else default
 
     scale = factor("reflectance scale factor", 1.0)
     if not np.all(scale > 0):
         raise HSIZooError(f"'reflectance scale factor' in {header_path} must be positive.")
-    source.gain = factor("data gain values", 1.0) / scale
-    source.offset = factor("data offset values", 0.0) / scale
-    source.class_names = {i: name for i, name in enumerate(header.words("class names")) if name}
+    if header.get("data reflectance gain values"):
+        source.gain = factor("data reflectance gain values", 1.0)
+        source.offset = factor("data reflectance offset values", 0.0)
+    else:
+        source.gain = factor("data gain values", source.gain) / scale
+        source.offset = factor("data offset values", source.offset) / scale
+    source.class_names |= {i: name for i, name in enumerate(header.words("class names")) if name}
     if header.get("class lookup"):
         lookup = header.numbers("class lookup").astype(np.uint8).reshape(-1, 3)
         source.class_colors = {id_: "#" + rgb.tobytes().hex() for id_, rgb in enumerate(lookup)}

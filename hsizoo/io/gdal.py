@@ -22,6 +22,7 @@ from hsizoo.data.wavelengths import nanometres
 from hsizoo.errors import HSIZooError, reading
 
 MAP_TAG = "hsizoo"
+UNRECTIFIED = "Its control points or RPCs are not used. Rectify it to get a georeferenced map."
 
 _CACHE_BYTES = 128 * 2**20  # GDAL's default is a twentieth of the machine's memory
 _NAMED_CENTRE = re.compile(r"(\d+\.?\d*)\s*(?:nm|nanomet|[uµμ]m|micro)", re.IGNORECASE)
@@ -89,7 +90,7 @@ def open_gdal(path: Path) -> Source:
         bad = np.array([float(band.get("bbl", 1)) == 0 for band in tags])
         source.bad_bands = bad | [kind == ColorInterp.alpha for kind in dataset.colorinterp]
         if not source.grid and (dataset.gcps[0] or dataset.rpcs):
-            source.notes.append("Its control points or RPCs are not used. Rectify it to keep them.")
+            source.notes.append(UNRECTIFIED)
     return source
 
 

@@ -18,8 +18,14 @@ def reproject(points: np.ndarray, source: str | None, target: str | None) -> np.
             f"The labels' coordinate system is {crs_name(source)}, but {describe(points)} are not "
             "degrees. Give the file its true coordinate system."
         )
-    with environment():
-        return np.transpose(warp.transform(source, target, *points.T))
+    try:
+        with environment():
+            return np.transpose(warp.transform(source, target, *points.T))
+    except Exception as error:  # GDAL's error classes are not public
+        raise HSIZooError(
+            f"Cannot convert {describe(points)} from {crs_name(source)} to {crs_name(target)} "
+            f"({error}). Check the labels' coordinates and their system."
+        ) from error
 
 
 def carry(points: np.ndarray, source: Grid, target: Grid) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hsizoo.data.labels import LabelMap
+from hsizoo.data.labels import LabelMap, no_label_values
 from hsizoo.data.scene import Scene
 from hsizoo.data.source import Grid, Source, check_size
 from hsizoo.errors import HSIZooError
@@ -23,11 +23,12 @@ _TABLES = (".csv", ".tsv", ".txt")
 
 def load_scene(
     image: str | PathLike[str],
-    labels: str | PathLike[str] | Literal[False] | None = None,
+    labels: str | PathLike[str] | np.ndarray | Literal[False] | None = None,
     *,
     label_field: str | None = None,
     layer: str | None = None,
-    unlabelled: Collection[float] = (0,),
+    unlabelled: ArrayLike = (),
+    zero_is_class: bool = False,
     variable: str | None = None,
     band_axis: int | None = None,
     wavelengths: ArrayLike | None = None,
@@ -37,11 +38,12 @@ def load_scene(
 
     Args:
         image: An ENVI header or data file, a GeoTIFF, or a .mat, .npy or .npz file.
-        labels: A raster, a vector file, a CSV or an array file. By default, labels that a .mat or
-            .npz file holds beside its cube are taken; `False` leaves them.
+        labels: A raster, a vector file, a CSV, an array file or an array. By default, labels
+            that a .mat or .npz file holds beside its cube are taken; `False` leaves them.
         label_field: The field, column or variable that holds the class, if it is not evident.
         layer: The layer of a vector file that has several.
-        unlabelled: The label values that mean "no label". Leave 0 out to make it a class.
+        unlabelled: Label values besides 0 that mean "no label".
+        zero_is_class: Take the label 0 as a class.
         variable: The cube's variable, in an array file that has several.
         band_axis: The band axis in an array file. By default the last, unless only the first fits
             the labels' shape or the number of wavelengths.
@@ -55,7 +57,11 @@ def load_scene(
     """
     path = Path(image).expanduser()
     own = ArrayFile(path) if path.suffix.lower() in arrays.SUFFIXES else None
-    opened = _open_labels(Path(labels).expanduser(), own) if labels else None
+    opened: ArrayFile | Source | Path | None = None
+    if isinstance(labels, np.ndarray):
+        opened = Source(np.atleast_3d(labels))
+    elif labels:
+        opened = _open_labels(Path(labels).expanduser(), own)
     if own is None:
         if variable is not None or band_axis is not None:
             raise HSIZooError(f"--variable and --band-axis are for array files, unlike {path}.")
@@ -71,7 +77,8 @@ def load_scene(
     check_size(source.shape)
     truth = None
     if opened is not None:
-        truth = _labels(opened, source.shape, source.grid, label_field, layer, unlabelled)
+        blank = no_label_values(unlabelled, zero_is_class)
+        truth = _labels(opened, source.shape, source.grid, label_field, layer, blank)
     return Scene(source, truth, wavelengths=wavelengths, nodata=nodata)
 
 
@@ -82,10 +89,12 @@ def load_labels(
     *,
     label_field: str | None = None,
     layer: str | None = None,
-    unlabelled: Collection[float] = (0,),
+    unlabelled: ArrayLike = (),
+    zero_is_class: bool = False,
 ) -> LabelMap:
     """Any label file, on the grid of a raster of `shape`."""
-    return _labels(_open_labels(path, None), shape, grid, label_field, layer, unlabelled)
+    blank = no_label_values(unlabelled, zero_is_class)
+    return _labels(_open_labels(path, None), shape, grid, label_field, layer, blank)
 
 
 def _open_labels(path: Path, cube_file: ArrayFile | None) -> ArrayFile | Source | Path:
@@ -109,6 +118,7 @@ def _labels(
         opened = opened.labels(field, shape)
     if isinstance(opened, Source):
         labels = raster_labels(opened, shape, grid, unlabelled)
+        labels.notes = opened.notes
     elif opened.suffix.lower() in _TABLES:
         from hsizoo.io.labels.table import table_labels
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from hsizoo.console import notice
-from hsizoo.data.bands import MAX_REACH, band_step, pair_bands
+from hsizoo.data.bands import MAX_REACH, TRAINING_SHIFT, band_step, pair_bands
 from hsizoo.data.classes import Classes
 from hsizoo.data.statistics import BandStatistics
 from hsizoo.errors import check_count
@@ -64,7 +64,7 @@ def _origins(
     if wavelengths is not None and model.wavelengths is not None:
         distance = np.where(usable, np.abs(wavelengths[:, None] - model.wavelengths), np.inf)
         near = distance.min(axis=1) <= MAX_REACH * band_step(model.wavelengths)
-        pairs = pair_bands(wavelengths, model.wavelengths)
+        pairs = pair_bands(wavelengths, model.wavelengths, TRAINING_SHIFT)
         return np.where(pairs >= 0, pairs, np.where(near, distance.argmin(axis=1), -1))
     if count == model.in_chans:
         # Without wavelengths, only a matching mean spectrum shows that these are the same bands.

@@ -33,7 +33,7 @@ def save_model(model: HSIModel, directory: str | PathLike[str], *, overwrite: bo
         directory: The folder, which is created if need be.
         overwrite: Replace an earlier model there.
     """
-    folder = Path(directory)
+    folder = Path(directory).expanduser()
     check_destination(folder, (CONFIG, WEIGHTS, CARD), overwrite)
     with staged(folder) as scratch:
         write_checkpoint(model, scratch)

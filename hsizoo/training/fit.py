@@ -75,7 +75,13 @@ def fit(
         recipe = recipe or fitted.recipe
         steps = recipe.steps(labels, epochs)
         train_patch_model(
-            fitted, scenes, masks, recipe, steps, target, Path(resume) if resume else None
+            fitted,
+            scenes,
+            masks,
+            recipe,
+            steps,
+            target,
+            Path(resume).expanduser() if resume else None,
         )
     if freeze:
         fitted.requires_grad_(True)

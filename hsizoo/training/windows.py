@@ -57,9 +57,6 @@ class TrainingWindows:
         self._offsets = torch.stack([cells // side, cells % side]).flatten(1).float() - side // 2
         self._reach = side // 2
 
-    def __len__(self) -> int:
-        return len(self.targets)
-
     def augmented(self, batch: Tensor, edge_mix: float) -> Tensor:
         """The windows `batch`, turned and flipped, and a share of them cut by an edge.
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -32,11 +33,13 @@ class ClassColumn:
         ids: Class ids, and -1 for a record without a class.
         names: Class names by id.
         by_name: Whether the file has only names, so that the ids are ours.
+        fields: The columns that it was read from.
     """
 
     ids: np.ndarray
     names: dict[int, str]
     by_name: bool
+    fields: list[str]
 
     @classmethod
     def read(
@@ -47,9 +50,8 @@ class ClassColumn:
         unlabelled: Collection[float],
     ) -> "ClassColumn":
         """Take `field`, or the one column that can be the class, or a matching id and name."""
-        texts = [
-            [_text(value) for value in columns[name]] for name in _fields(columns, field, path)
-        ]
+        fields = _fields(columns, field, path)
+        texts = [[_text(value) for value in columns[name]] for name in fields]
         texts.sort(key=_is_numeric, reverse=True)
         values = texts[0]
         if _is_numeric(values):
@@ -68,7 +70,7 @@ class ClassColumn:
             notice(
                 f"{skipped:,} records of {path} are skipped: their class is empty or unlabelled."
             )
-        return cls(ids, names, not _is_numeric(values))
+        return cls(ids, names, not _is_numeric(values), fields)
 
     def label_map(self, lowest: np.ndarray, highest: np.ndarray) -> LabelMap:
         """The labels, given the lowest and the highest id that claims each pixel, or -1."""
@@ -78,6 +80,7 @@ class ClassColumn:
             np.where(lowest == highest, highest, -1), names=self.names, unlabelled=[-1]
         )
         labels.by_name = self.by_name
+        labels.notes = [f"The classes are in the field {' with '.join(self.fields)}."]
         if lost := sorted(set(self.ids[self.ids >= 0].tolist()) - set(labels.classes.ids)):
             listing = ", ".join(self.names.get(id_, str(id_)) for id_ in lost)
             notice(f"These classes have no pixel in the cube: {listing}.")
@@ -90,7 +93,12 @@ def _fields(columns: Mapping[str, Sequence[Any]], field: str | None, path: Path)
             raise unknown_name(f"field of {path}", field, columns)
         return [field]
     fitting = [name for name in columns if _CLASS_FIELD.fullmatch(plain(name))]
-    fitting = fitting or [name for name in columns if plain(name) not in _ROW_NUMBERS]
+    # A column called "id" only numbers the records, unless its values repeat.
+    fitting = fitting or [
+        name
+        for name, values in columns.items()
+        if plain(name) not in _ROW_NUMBERS or _repeats(values)
+    ]
     if len(fitting) == 2:
         one, other = ([_text(value) for value in columns[name]] for name in fitting)
         one_to_one = len(set(zip(one, other, strict=True))) == len(set(one)) == len(set(other))
@@ -106,8 +114,13 @@ def _fields(columns: Mapping[str, Sequence[Any]], field: str | None, path: Path)
 
 
 def _text(value: Any) -> str:
-    text = "" if value is None else str(value).replace("\xa0", " ").strip()
+    text = "" if value is None else normalize("NFC", str(value)).replace("\xa0", " ").strip()
     return "" if text.lower() in _MISSING else text
+
+
+def _repeats(values: Sequence[Any]) -> bool:
+    texts = [text for value in values if (text := _text(value))]
+    return len(set(texts)) < len(texts)
 
 
 def _is_numeric(values: list[str]) -> bool:

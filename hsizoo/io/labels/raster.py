@@ -15,7 +15,7 @@ def raster_labels(
     source: Source, shape: tuple[int, ...], grid: Grid | None, unlabelled: Collection[float]
 ) -> LabelMap:
     """The labels on the cube's grid: by georeferencing if both have it, else pixel for pixel."""
-    path = source.files[0]
+    path = source.files[0] if source.files else "the label array"
     if source.shape[2] != 1:
         raise HSIZooError(
             f"{path} has {source.shape[2]} bands, but labels are one band of class ids. "

@@ -75,13 +75,15 @@ def _read_table(path: Path) -> tuple[str, list[str], list[int], _Records]:
         lines = path.read_text("utf-8-sig").split("\n")
     except UnicodeDecodeError:
         raise HSIZooError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+    if sum(line.count('"') for line in lines) % 2:
+        line_number = next(n for n, line in enumerate(lines, start=1) if line.count('"') % 2)
+        raise HSIZooError(f"{path} has a quote that is never closed; see line {line_number}.")
     for start, line in enumerate(lines[:_TITLE_LINES]):
         for delimiter in ",;\t| ":
             (names,) = _split([line], delimiter).values() or [[]]
+            keys = [plain(name) for name in names]
             for kind, axes in _POSITIONS.items():
-                where = [
-                    [i for i, name in enumerate(names) if plain(name) in axis] for axis in axes
-                ]
+                where = [[keys.index(word) for word in axis if word in keys] for axis in axes]
                 if all(where):
                     records = _records(
                         path, names, _split(lines[start + 1 :], delimiter, start + 1)
@@ -102,9 +104,7 @@ def _split(lines: list[str], delimiter: str, skipped: int = 0) -> _Records:
 def _records(path: Path, names: list[str], rows: _Records) -> _Records:
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise HSIZooError(f"{path} has two columns named {twice[0]!r}. Rename one.")
-    rows = {
-        n: cells for n, cells in rows.items() if cells != names and not cells[0].startswith("#")
-    }
+    rows = {n: cells for n, cells in rows.items() if cells != names and not _is_comment(cells)}
     for line, cells in rows.items():
         if any(cells[len(names) :]):
             raise HSIZooError(
@@ -115,6 +115,10 @@ def _records(path: Path, names: list[str], rows: _Records) -> _Records:
     if not rows:
         raise HSIZooError(f"{path} has a header line, but no labels below it.")
     return rows
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and not any(re.fullmatch(r"[-+.,\d]+", c) for c in cells[1:])
 
 
 def _number(path: Path, line: int, text: str, kind: str) -> float:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyogrio
@@ -35,7 +34,7 @@ def vector_labels(
             dict(zip(meta["fields"], values, strict=True)), field, path, unlabelled
         )
         drawn = (column.ids >= 0) & ~shapely.is_missing(shapes) & ~shapely.is_empty(shapes)
-        shapes, parents = shapely.get_parts(shapes[drawn], return_index=True)
+        shapes, parents = shapely.get_parts(shapely.make_valid(shapes[drawn]), return_index=True)
         ids = column.ids[drawn][parents]
         if not len(shapes):
             raise HSIZooError(f"No feature of {path} has both a class and a geometry.")
@@ -80,9 +79,19 @@ def _target_grid(path: Path, grid: Grid | None, crs: str | None, shapes: np.ndar
 
 
 def _burn(shapes: np.ndarray, ids: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Later shapes cover earlier ones. One smaller than a pixel labels the pixel that it is in."""
-    tiny = (shapely.get_dimensions(shapes) == 2) & (shapely.area(shapes) < 1)
-    shapes = np.where(tiny, shapely.centroid(shapes), shapes)
-    pairs: list[Any] = list(zip(shapes, ids.tolist(), strict=True))
+    """Later shapes cover earlier ones.
+
+    A polygon so thin that it could miss every pixel's centre also labels one pixel that it is in.
+    """
+    thin = (shapely.get_dimensions(shapes) == 2) & (
+        shapely.area(shapes) < shapely.length(shapes) / 2
+    )
+    anchors = np.where(thin, shapely.point_on_surface(shapes), None)
+    pairs = [
+        (part, id_)
+        for *parts, id_ in zip(shapes, anchors, ids.tolist(), strict=True)
+        for part in parts
+        if part is not None
+    ]
     with gdal.environment():
         return features.rasterize(pairs, shape[:2], fill=-1, dtype="int32")

@@ -34,12 +34,24 @@ def check_map_path(path: Path, inputs: Collection[Path], proba: bool) -> None:
     protect_inputs(files, inputs)
     if _FORMATS[path.suffix.lower()] == "envi":
         data, header, _ = files
-        if (data.exists() or header.exists()) and not (
-            header.exists() and b"\nhsizoo = {" in header.read_bytes()
+        if data.exists() != header.exists() or any(
+            source.resolve().with_suffix("") == data.resolve().with_suffix("") for source in inputs
         ):
             raise HSIZooError(
-                f"{data} or {header.name} exists and is not an earlier map. Choose another name."
+                f"{header} would clash with another raster's files. Choose another name."
             )
+    if path.suffix.lower() != ".png" and _holds_other_data(files[0]):
+        raise HSIZooError(f"{files[0]} exists and is not an earlier map. Choose another name.")
+
+
+def _holds_other_data(path: Path) -> bool:
+    """Whether a file is there that hsizoo did not write. An empty one holds nothing to lose."""
+    if not path.is_file() or not path.stat().st_size:
+        return False
+    try:
+        return read_map(path)[1] is None
+    except HSIZooError:
+        return True
 
 
 @contextmanager
@@ -59,7 +71,10 @@ def read_map(path: Path) -> tuple[Source, MapHeader | None]:
         source = npy.read(path) if path.suffix.lower() == ".npy" else open_raster(path)
         if source.format == "PNG" and source.shape[2] > 1:
             raise HSIZooError(f"{path} is a picture. To score a map, write it as .tif or .npy.")
-        return source, None if source.map_header is None else MapHeader.loads(source.map_header)
+        header = None if source.map_header is None else MapHeader.loads(source.map_header)
+    if header is not None and source.grid is None and source.shape[:2] == header.shape:
+        source.grid = header.grid
+    return source, header
 
 
 def _format(path: Path) -> ModuleType:

@@ -8,6 +8,7 @@ import numpy as np
 
 from hsizoo.data.classes import Classes
 from hsizoo.data.provenance import pack, unpack
+from hsizoo.data.source import Grid, Source
 from hsizoo.data.tiles import Tile
 from hsizoo.errors import HSIZooError
 
@@ -24,11 +25,15 @@ class MapHeader:
         model: The name of the model that made the map.
         classes: The model's classes.
         training_pixels: (n, 2) rows and columns of this map that the model was trained on.
+        shape: The map's rows and columns as written. A GIS keeps the header when it clips a map.
+        grid: Its georeferencing as written.
     """
 
     model: str
     classes: Classes
     training_pixels: np.ndarray
+    shape: tuple[int, ...]
+    grid: Grid | None
 
     def dumps(self) -> str:
         """JSON, in ASCII."""
@@ -38,6 +43,8 @@ class MapHeader:
                 "model": self.model,
                 "classes": self.classes.rows(),
                 "training_pixels": pack(self.training_pixels.T),
+                "shape": self.shape,
+                "grid": self.grid and self.grid._asdict(),
             }
         )
 
@@ -47,4 +54,26 @@ class MapHeader:
         if stored["format_version"] > FORMAT_VERSION:
             raise HSIZooError("This map was written by a newer hsizoo. Upgrade hsizoo.")
         points = unpack(stored["training_pixels"]).reshape(2, -1).T
-        return cls(stored["model"], Classes.from_rows(stored["classes"]), points)
+        grid = stored["grid"] and Grid(tuple(stored["grid"]["transform"]), stored["grid"]["crs"])
+        classes = Classes.from_rows(stored["classes"])
+        return cls(stored["model"], classes, points, tuple(stored["shape"]), grid)
+
+    def trained(self, raster: Source, among: np.ndarray) -> np.ndarray:
+        """The training pixels `among` a boolean map of `raster`, which may have been regridded."""
+        as_written, result = np.zeros(self.shape, bool), np.zeros_like(among)
+        as_written[*self.training_pixels.T] = True
+        if self.grid and raster.grid and (raster.grid, raster.shape[:2]) != (self.grid, self.shape):
+            from hsizoo.io.geo import carry
+
+            points = np.floor(carry(np.argwhere(among) + 0.5, raster.grid, self.grid))
+            inside = ((points >= 0) & (points < self.shape)).all(axis=1)
+            inside[inside] = as_written[*points[inside].astype(int).T]
+            result[among] = inside
+        elif raster.shape[:2] == self.shape:
+            result = as_written & among
+        elif len(self.training_pixels):
+            raise HSIZooError(
+                f"{raster.files[0]} was cut from a map without georeferencing, so its training "
+                "pixels cannot be found. Score the whole map."
+            )
+        return result
