@@ -90,14 +90,16 @@ def test_an_interruption_leaves_the_earlier_map(model, scene, tmp_path, monkeypa
     def files():
         return {path.name: path.read_bytes() for path in tmp_path.iterdir()}
 
-    def interrupt(self, tile):
-        if tile.origin.any():
+    calls = iter(range(3))
+
+    def interrupt(self, piece):
+        if next(calls) == 2:
             raise KeyboardInterrupt
-        return self.blank(tile.shape)
+        return self.blank((piece.shape[0] - 6, piece.shape[1] - 6))
 
     predict(model, scene, tmp_path / name)
     before = files()
-    monkeypatch.setattr(SceneClassifier, "tile", interrupt)
+    monkeypatch.setattr(SceneClassifier, "piece", interrupt)
     with pytest.raises(KeyboardInterrupt):
         predict(model, scene, tmp_path / name, tile_size=16)
     assert files() == before

@@ -74,3 +74,14 @@ def test_constant_and_missing_bands_are_not_usable():
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(HSIZooError, match=message):
         Scene(**{"cube": CUBE} | arguments)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_streaming_covers_the_scene_once_with_the_right_halos(seed):
+    rng = np.random.default_rng(seed)
+    scene = Scene(rng.random((*rng.integers(1, 30, 2), 2)))
+    halo, covered = int(rng.integers(0, 6)), np.zeros(scene.shape[:2], int)
+    for tile, piece in scene.stream(halo, int(rng.integers(1, 20))):
+        assert_array_equal(piece, scene.read(tile, halo))
+        covered[tile] += 1
+    assert (covered == 1).all()

@@ -11,16 +11,15 @@ similar.
 import base64
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from hsizoo.data.nodata import has_data
 from hsizoo.data.scene import Scene
-from hsizoo.data.tiles import bounding_tile, cells
+from hsizoo.data.tiles import Tile, bounding_tile, cells, trimmed
 
-_HALO = 3
+HALO = 3
 _OFFSETS_PER_TILE = 16
 _KEY_BITS = 50
 _PROBES = 64
@@ -45,9 +44,9 @@ class TrainingPixels:
     def record(cls, scene: Scene, mask: np.ndarray) -> "TrainingPixels":
         """Remember the pixels of `scene` under a boolean map."""
         points, keys = [], []
-        for piece, local, found in scene.around(mask, _HALO):
+        for piece, local, found in scene.around(mask, HALO):
             points.append(found)
-            keys.append(_texture_keys(piece, scene.usable_bands)[*(local - _HALO).T])
+            keys.append(_texture_keys(_brightness(piece, scene.usable_bands))[*(local - HALO).T])
         return cls(scene.dataset, np.concatenate(points), np.concatenate(keys))
 
     def resembles(self, scene: Scene) -> bool:
@@ -56,8 +55,10 @@ class TrainingPixels:
             return False
         step, differing = len(self.keys) // _PROBES + 1, []
         for point, key in zip(self.points[::step], self.keys[::step], strict=True):
-            piece = scene.read(bounding_tile(point[None]), _HALO)
-            differing.append(int(_texture_keys(piece, scene.usable_bands)[0, 0] ^ key).bit_count())
+            piece = scene.read(bounding_tile(point[None]), HALO)
+            differing.append(
+                int(_texture_keys(_brightness(piece, scene.usable_bands))[0, 0] ^ key).bit_count()
+            )
         return bool(np.mean(differing) < (1 - _SIMILAR) * _KEY_BITS)
 
     def to_json(self) -> dict[str, str | None]:
@@ -70,31 +71,46 @@ class TrainingPixels:
 
 
 def training_mask(
-    records: Iterable[TrainingPixels], scene: Scene, near: np.ndarray | None = None
+    records: Sequence[TrainingPixels], scene: Scene, near: np.ndarray | None = None
 ) -> np.ndarray:
     """A boolean map of the recorded pixels in `scene`; empty if it is another scene.
 
     With a boolean map `near`, the scene is searched only round its pixels.
     """
-    ballots = [_Ballot(record) for record in records]
-    searched, found = np.zeros((2, *scene.shape[:2]), bool)
-    tiles = scene.tiles() if near is None else cells(near)
-    for tile in tiles if ballots else ():
-        piece = scene.read(tile, _HALO)
-        present = has_data(piece[_HALO:-_HALO, _HALO:-_HALO])
-        keys, points = (
-            _texture_keys(piece, scene.usable_bands)[present],
-            np.argwhere(present) + tile.origin,
+    search = PixelSearch(records, scene)
+    if records:
+        pieces = (
+            scene.stream(HALO) if near is None else ((c, scene.read(c, HALO)) for c in cells(near))
         )
-        searched[tile] = present
-        for ballot in ballots:
+        for tile, piece in pieces:
+            search.add(tile, piece)
+    return search.result()
+
+
+class PixelSearch:
+    """Looks for recorded pixels in the tiles of a scene, as they are read."""
+
+    def __init__(self, records: Sequence[TrainingPixels], scene: Scene) -> None:
+        self.ballots, self.scene = [_Ballot(record) for record in records], scene
+        self.searched = np.zeros(scene.shape[:2], bool)
+
+    def add(self, tile: Tile, piece: np.ndarray) -> None:
+        """Search a tile, given its measurements with a halo of `HALO`."""
+        brightness = _brightness(piece, self.scene.usable_bands)
+        present = self.searched[tile] = trimmed(brightness, HALO) != 0
+        keys, points = _texture_keys(brightness)[present], np.argwhere(present) + tile.origin
+        for ballot in self.ballots:
             ballot.count(keys, points)
-    for ballot in ballots:
-        points = ballot.result(searched)
-        if not len(points) and ballot.record.resembles(scene):
-            points = ballot.record.points
-        found[*points.T] = True
-    return found
+
+    def result(self) -> np.ndarray:
+        """A boolean map of the recorded pixels."""
+        found = np.zeros_like(self.searched)
+        for ballot in self.ballots:
+            points = ballot.result(self.searched)
+            if not len(points) and ballot.record.resembles(self.scene):
+                points = ballot.record.points
+            found[*points.T] = True
+        return found
 
 
 class _Ballot:
@@ -119,7 +135,7 @@ class _Ballot:
         if not self.votes:
             return self.points[:0]
         offset = max(self.votes, key=lambda shift: (self.votes[shift], -np.abs(shift).sum()))
-        possible = int(searched[*_inside(self.landmarks + offset, searched.shape, _HALO).T].sum())
+        possible = int(searched[*_inside(self.landmarks + offset, searched.shape, HALO).T].sum())
         if self.votes[offset] < max(min(3, possible), 0.02 * possible, 1):
             return self.points[:0]
         return _inside(self.points + offset, searched.shape, 0)
@@ -129,12 +145,18 @@ def _inside(points: np.ndarray, shape: tuple[int, ...], margin: int) -> np.ndarr
     return points[((points >= margin) & (points < np.subtract(shape, margin))).all(axis=1)]
 
 
-def _texture_keys(piece: np.ndarray, bands: np.ndarray) -> np.ndarray:
-    """One key for each pixel of a piece of a cube, less its halo."""
-    brightness = piece.sum(axis=-1, dtype=np.float64, where=bands & ~np.isnan(piece))[1:, 1:]
+def _brightness(piece: np.ndarray, bands: np.ndarray) -> np.ndarray:
+    """The sum over the mask `bands`, and 0 where there is no data."""
+    piece = piece if bands.all() else piece.compress(bands, axis=-1)
+    return np.nan_to_num(piece.sum(axis=-1))
+
+
+def _texture_keys(brightness: np.ndarray) -> np.ndarray:
+    """One key for each pixel of a brightness image, less its halo."""
+    height, width = trimmed(brightness, HALO).shape
+    brightness = brightness[1:, 1:]
     here = brightness[:-1, :-1]
     codes = (here < brightness[:-1, 1:]) + 2 * (here < brightness[1:, :-1]).astype(np.int64)
-    height, width = (side - 2 * _HALO for side in piece.shape[:2])
     rows = np.bitwise_or.reduce([codes[:, i : i + width] << 2 * i for i in range(5)])
     return np.bitwise_or.reduce([rows[i : i + height] << 10 * i for i in range(5)])
 

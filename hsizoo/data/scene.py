@@ -15,6 +15,7 @@ from hsizoo.data.labels import LabelMap, no_label_values
 from hsizoo.data.memory import array_source
 from hsizoo.data.nodata import dead_bands, has_data, valid_pixels
 from hsizoo.data.source import Grid, Source, check_size
+from hsizoo.data.stream import stream
 from hsizoo.data.tiles import Tile, bounding_tile, cells, cover, reading_shape
 from hsizoo.data.wavelengths import nanometres
 from hsizoo.errors import HSIZooError
@@ -156,6 +157,10 @@ class Scene:
         """Tiles that cover the scene: squares of `size`, or by default what suits the file."""
         shape = reading_shape(self.shape, self.source.block) if size is None else (size, size)
         return list(cover(self.shape, *shape))
+
+    def stream(self, halo: int, size: int | None = None) -> Iterator[tuple[Tile, np.ndarray]]:
+        """Yield tiles that cover the scene, each with what `read(tile, halo)` would give."""
+        return stream(self.source, self.tiles(size), halo)
 
     def around(self, mask: np.ndarray, halo: int) -> Iterator[tuple[np.ndarray, ...]]:
         """Read only the surroundings of a mask's pixels, a piece at a time.

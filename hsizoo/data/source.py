@@ -109,10 +109,10 @@ class Source:
         """A tile's values as they are stored."""
         return np.asanyarray(self.pixels[tuple(tile)])
 
-    def read(self, wanted: Tile) -> np.ndarray:
-        """A tile's measurements as new float32, with NaN for no-data and beyond the raster."""
+    def read(self, wanted: Tile, out: np.ndarray | None = None) -> np.ndarray:
+        """A tile's measurements as float32, with NaN for no-data and beyond the raster."""
         inside = wanted.clipped(self.shape)
-        result = np.empty((*wanted.shape, self.shape[2]), np.float32)
+        result = np.empty((*wanted.shape, self.shape[2]), np.float32) if out is None else out
         (top, left), (height, width) = inside.origin - wanted.origin, inside.shape
         result[:top] = result[top + height :] = np.nan
         result[:, :left] = result[:, left + width :] = np.nan

@@ -50,6 +50,11 @@ def reading_shape(shape: tuple[int, int, int], block: tuple[int, int]) -> tuple[
     return max(1, pixels // width // height) * height, width
 
 
+def trimmed(piece: np.ndarray, border: int) -> np.ndarray:
+    """A (rows, columns, ...) array less so many pixels on each side."""
+    return piece[border : piece.shape[0] - border, border : piece.shape[1] - border]
+
+
 def cells(mask: np.ndarray) -> list[Tile]:
     """The squares of a 64-pixel grid that hold some pixel of a boolean map."""
     return [cell for cell in cover(mask.shape, _CELL_SIDE, _CELL_SIDE) if mask[cell].any()]

@@ -9,7 +9,7 @@ from torch import Tensor
 from hsizoo.console import progress
 from hsizoo.data.nodata import valid_pixels
 from hsizoo.data.scene import Scene
-from hsizoo.data.tiles import Tile
+from hsizoo.data.tiles import trimmed
 from hsizoo.devices import pick_device
 from hsizoo.inference.inputs import match_scene, trained_classes
 from hsizoo.models import HSIModel
@@ -38,11 +38,6 @@ class SceneClassifier:
             return np.full((*shape[:2], len(self.classes)), np.nan, np.float32)
         return np.full(shape[:2], self.classes.nodata, self.classes.dtype)
 
-    def tile(self, tile: Tile) -> np.ndarray:
-        """The result for every pixel of a tile."""
-        piece = self.scene.read(tile, self.model.halo)
-        return self._classify(piece, np.ones(tile.shape, bool))
-
     def pixels(self, mask: np.ndarray) -> np.ndarray:
         """A result of the scene's size that is blank outside a boolean map."""
         halo, result = self.model.halo, self.blank(mask.shape)
@@ -50,15 +45,15 @@ class SceneClassifier:
             for piece, local, points in self.scene.around(mask, halo):
                 wanted = np.zeros(np.subtract(piece.shape[:2], 2 * halo), bool)
                 wanted[*(local - halo).T] = True
-                result[*points.T] = self._classify(piece, wanted)[wanted]
+                result[*points.T] = self.piece(piece, wanted)[wanted]
                 advance(len(points))
         return result
 
-    def _classify(self, piece: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    def piece(self, piece: np.ndarray, wanted: np.ndarray | bool = True) -> np.ndarray:
         """The result for a piece of the cube less its halo, where `wanted` and there is data."""
-        halo, (height, width) = self.model.halo, wanted.shape
-        valid, result = valid_pixels(piece, self.bands.inputs), self.blank(wanted.shape)
-        wanted = wanted & valid[halo : halo + height, halo : halo + width]
+        halo, valid = self.model.halo, valid_pixels(piece, self.bands.inputs)
+        wanted = wanted & trimmed(valid, halo)
+        result = self.blank(wanted.shape)
         if wanted.any():
             logits = self._logits(self.bands(piece), valid, np.argwhere(wanted) + halo)
             if self.proba:

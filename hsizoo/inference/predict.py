@@ -8,8 +8,9 @@ import numpy as np
 import torch
 
 from hsizoo.console import progress
-from hsizoo.data.provenance import training_mask
+from hsizoo.data.provenance import HALO, PixelSearch
 from hsizoo.data.scene import Scene
+from hsizoo.data.tiles import trimmed
 from hsizoo.errors import HSIZooError, check_count
 from hsizoo.inference.classifier import SceneClassifier
 from hsizoo.io.maps import MapHeader, TileWriter, check_map_path, open_map
@@ -85,18 +86,26 @@ def predict(
     classifier = SceneClassifier(model, scene, device, proba=proba, check_units=check_units)
     if out is None:
         result = classifier.blank(scene.shape)
-        _run(classifier, result.__setitem__, tile_size)
+        _run(classifier, result.__setitem__, tile_size, None)
         return result
-    trained = np.argwhere(training_mask(model.trained_on, scene))
-    header = MapHeader(model.name, classifier.classes, trained, scene.shape[:2], scene.grid)
+    search = PixelSearch(model.trained_on, scene)
+    header = MapHeader(model.name, classifier.classes, scene.shape[:2], scene.grid)
     with open_map(out, scene, header, proba) as write:
-        _run(classifier, write, tile_size)
+        _run(classifier, write, tile_size, search)
+        header.training_pixels = np.argwhere(search.result())
     return out
 
 
-def _run(classifier: SceneClassifier, write: TileWriter, tile_size: int | None) -> None:
-    rows, cols, _ = classifier.scene.shape
-    with progress("Classifying", rows * cols) as advance:
-        for tile in classifier.scene.tiles(tile_size):
-            write(tile, classifier.tile(tile))
+def _run(
+    classifier: SceneClassifier,
+    write: TileWriter,
+    tile_size: int | None,
+    search: PixelSearch | None,
+) -> None:
+    scene, halo = classifier.scene, max(classifier.model.halo, HALO)
+    with progress("Classifying", scene.shape[0] * scene.shape[1]) as advance:
+        for tile, piece in scene.stream(halo, tile_size):
+            write(tile, classifier.piece(trimmed(piece, halo - classifier.model.halo)))
+            if search is not None:
+                search.add(tile, trimmed(piece, halo - HALO))
             advance(tile.shape[0] * tile.shape[1])

@@ -40,10 +40,7 @@ def writer(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterator
     entries = re.sub(
         r"(?s)description = \{.*?\}\n(?=samples)", "", text.read_text("utf-8"), count=1
     )
-    stored = base64.encodebytes(header.dumps().encode()).decode()
-    if not proba and "data ignore value" not in entries:
-        entries += f"data ignore value = {classes.nodata}\n"
-    text.write_text(f"{entries}{gdal.MAP_TAG} = {{\n{stored}}}\n", "utf-8")
+    text.write_text(entries, "utf-8")
     sidecar.write_text(
         "<PAMDataset/>\n"
     )  # GDAL would prefer its own, or a stale one, to the header
@@ -52,3 +49,5 @@ def writer(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterator
     if scene.grid and not (target.grid and geo.same_grid(scene.grid, target.grid, scene.shape)):
         raise HSIZooError("An ENVI header cannot describe this scene's grid. Write a .tif map.")
     yield target.pixels.write
+    stored = base64.encodebytes(header.dumps().encode()).decode()
+    text.write_text(f"{entries}{gdal.MAP_TAG} = {{\n{stored}}}\n", "utf-8")

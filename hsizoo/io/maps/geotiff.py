@@ -38,13 +38,13 @@ def writer(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterator
         target.write(np.atleast_3d(values).transpose(2, 0, 1), window=Window.from_slices(*tile))
 
     with gdal.environment(), rasterio.open(path, "w", "GTiff", width, height, **profile) as target:
-        target.update_tags(**{gdal.MAP_TAG: header.dumps()})
         if proba:
             target.descriptions = [printable(name) for name in classes.names]
         else:
             colors = {id_: tuple(bytes.fromhex(c[1:])) for id_, c in classes.color_of.items()}
             target.write_colormap(1, colors)
         yield write
+        target.update_tags(**{gdal.MAP_TAG: header.dumps()})
         levels = (max(height, width) // _SMALLEST_OVERVIEW).bit_length()
         if factors := [2**level for level in range(1, levels)]:
             target.build_overviews(factors, Resampling.nearest)  # an average would invent classes

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,23 +17,24 @@ FORMAT_VERSION = 1
 TileWriter = Callable[[Tile, np.ndarray], None]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class MapHeader:
     """Stored inside a map, so that it can be scored fairly when the model is moved or gone.
 
     Attributes:
         model: The name of the model that made the map.
         classes: The model's classes.
-        training_pixels: (n, 2) rows and columns of this map that the model was trained on.
         shape: The map's rows and columns as written. A GIS keeps the header when it clips a map.
         grid: Its georeferencing as written.
+        training_pixels: (n, 2) rows and columns that the model was trained on. They are known only
+            after the last tile, so writers store the header last.
     """
 
     model: str
     classes: Classes
-    training_pixels: np.ndarray
     shape: tuple[int, ...]
     grid: Grid | None
+    training_pixels: np.ndarray = field(default_factory=lambda: np.empty((0, 2), int))
 
     def dumps(self) -> str:
         """JSON, in ASCII."""
@@ -56,7 +57,7 @@ class MapHeader:
         points = unpack(stored["training_pixels"]).reshape(2, -1).T
         grid = stored["grid"] and Grid(tuple(stored["grid"]["transform"]), stored["grid"]["crs"])
         classes = Classes.from_rows(stored["classes"])
-        return cls(stored["model"], classes, points, tuple(stored["shape"]), grid)
+        return cls(stored["model"], classes, tuple(stored["shape"]), grid, points)
 
     def trained(self, raster: Source, among: np.ndarray) -> np.ndarray:
         """The training pixels `among` a boolean map of `raster`, which may have been regridded."""
