@@ -32,6 +32,7 @@ validation:
 nav:
   - Quick start: index.md
   - Guides:
+      - Classify your own scene: own-scene.md
       - Training and accuracy: training.md
       - Data sets: datasets.md
       - Models and blocks: models.md
@@ -40,4 +41,5 @@ nav:
   - Reference:
       - Python API: api.md
       - Commands: commands.md
+      - Formats and limits: files.md
       - Layout and stored formats: contributing.md

@@ -14,6 +14,7 @@ def test_a_scene_gives_back_what_it_was_given(scene):
     assert scene.read().dtype == np.float32
     assert_array_equal(scene.read(), CUBE)
     assert_array_equal(scene.labels, LABELS)
+    assert not scene.labels.flags.writeable
     assert_array_equal(scene.spectra(LABELS == 4), CUBE[LABELS == 4])
 
 
@@ -36,6 +37,13 @@ def test_no_data_values_are_read_as_nan_without_touching_the_cube(value):
     before = cube.copy()
     assert np.argwhere(np.isnan(Scene(cube, nodata=-5.1).read())).tolist() == [[2, 3, 4]]
     assert_array_equal(cube, before)
+
+
+@pytest.mark.parametrize(("dtype", "fill"), [("i2", -32768), (">i2", 32767), ("u2", 65535)])
+def test_an_undeclared_fill_at_the_types_limit_is_no_data(dtype, fill):
+    cube = CUBE.astype(dtype)
+    cube[2, 3] = cube[4, 4, :5] = fill
+    assert np.argwhere(np.isnan(Scene(cube).read()).any(axis=-1)).tolist() == [[2, 3]]
 
 
 def test_a_masked_array_keeps_its_mask():

@@ -1,7 +1,7 @@
 """`hsizoo predict`."""
 
 import re
-from functools import partial
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,9 +47,8 @@ def predict(
 
     sources = [model or _default_model(image) for image in images]
     paths = _map_paths(images, out)
-    open_ = partial(
-        common.open_scene, labels=False, variable=variable, band_axis=band_axis, nodata=nodata
-    )
+    for_cube = {"variable": variable, "band_axis": band_axis, "nodata": nodata}
+    open_ = lru_cache(1)(lambda image: common.open_scene(image, False, None, **for_cube))
     # Every file is opened, and let go again, before the first of what may be many slow maps.
     inputs = [file for image in images for file in open_(image).files]
     for path in paths:

@@ -61,6 +61,7 @@ class LabelMap:
         self.classes = Classes.of(ids, names, colors)
         self.values = np.full(raw.shape, self.classes.nodata, self.classes.dtype)
         self.values[self.labelled] = raw[self.labelled]
+        self.values.flags.writeable = False  # an edit would not reach `labelled` and `classes`
         self.by_name = False
         self.files: tuple[Path, ...] = ()
         self.notes: list[str] = []

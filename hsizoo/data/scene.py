@@ -105,7 +105,7 @@ class Scene:
 
     @property
     def labels(self) -> np.ndarray | None:
-        """(rows, columns) of class ids, or `None`."""
+        """(rows, columns) of class ids, read-only, or `None`."""
         return None if self._truth is None else self._truth.values
 
     @property

@@ -127,6 +127,10 @@ class Source:
                 if self.nodata == 0:  # in a few bands of a dark pixel, zero is a measurement
                     declared &= declared.mean(axis=-1, keepdims=True) > 0.25
                 missing |= declared
+        if raw.dtype.kind in "iu" and raw.dtype.itemsize > 1:
+            limits = np.iinfo(raw.dtype)
+            suspects = np.isin(raw[..., 0], (limits.min or limits.max, limits.max))
+            missing[suspects] |= np.ptp(values[suspects], axis=-1, keepdims=True) == 0
         if np.ma.is_masked(raw):
             missing |= np.ma.getmaskarray(raw)
         if np.any(self.offset):

@@ -10,6 +10,8 @@ class Recipe:
 
     Attributes:
         learning_rate: The peak rate, reached after a tenth of the run.
+        transfer_boost: A factor on that rate for weights from another sensor, which have more to
+            unlearn than new ones.
         weight_decay: On matrices and kernels only.
         batch_size: Windows per step.
         label_smoothing: The share of each target that is spread over all classes.
@@ -21,6 +23,7 @@ class Recipe:
     """
 
     learning_rate: float = 4e-3
+    transfer_boost: float = 2.0
     weight_decay: float = 0.05
     batch_size: int = 64
     label_smoothing: float = 0.1

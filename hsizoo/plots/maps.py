@@ -36,7 +36,7 @@ def plot_map(
         prediction: (rows, columns) of class ids.
         scene: Its picture and its labels are drawn beside the map, and it names the classes.
         ax: Draw the map alone, into these axes.
-        classes: Names and colours for a scene without labels, such as `model.classes`.
+        classes: The map's names and colours, such as `model.classes`, if not the scene's.
 
     Example:
         ```python
@@ -64,6 +64,8 @@ def _draw_map(
     figure: Figure, prediction: ArrayLike, scene: Scene | None, classes: Classes | None
 ) -> Figure:
     """Fill an empty figure with the scene, its labels and the map, as far as they are given."""
+    if scene is not None and scene.labels is not None and classes is not None:
+        scene = scene.with_labels(scene.truth.matched_to(classes))
     labels = _as_labels(prediction, scene, classes)
     shown = labels.classes if scene is None else scene.classes | labels.classes
     panels = {}

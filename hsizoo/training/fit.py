@@ -1,6 +1,7 @@
 """`fit`: from a model and labelled scenes to a trained model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -69,20 +70,15 @@ def fit(
     classes = _classes(scenes, masks)
     labels = sum(int(mask.sum()) for mask in masks)
     with seeded(seed, target), torch.enable_grad():
-        fitted = starting_model(model, scenes, classes, freeze)
+        fitted, other_sensor = starting_model(model, scenes, classes, freeze)
         if not isinstance(fitted, PatchModel):
             raise HSIZooError(f"fit trains patch models, and {fitted.name} is not one.")
         recipe = recipe or fitted.recipe
+        if other_sensor:
+            recipe = replace(recipe, learning_rate=recipe.transfer_boost * recipe.learning_rate)
         steps = recipe.steps(labels, epochs)
-        train_patch_model(
-            fitted,
-            scenes,
-            masks,
-            recipe,
-            steps,
-            target,
-            Path(resume).expanduser() if resume else None,
-        )
+        folder = Path(resume).expanduser() if resume else None
+        train_patch_model(fitted, scenes, masks, recipe, steps, target, folder)
     if freeze:
         fitted.requires_grad_(True)
     fitted.name, fitted.accuracy = fitted.architecture, None

@@ -14,11 +14,14 @@ from hsizoo.models.registry import ModelSource, as_model, is_architecture
 
 def starting_model(
     source: ModelSource, scenes: Sequence[Scene], classes: Classes, freeze: bool
-) -> HSIModel:
-    """A new model with the scenes' bands and classes, and its preprocessing fitted."""
+) -> tuple[HSIModel, bool]:
+    """A new model with the scenes' bands and classes, and its preprocessing fitted.
+
+    Also returns whether its weights come from another sensor.
+    """
     statistics = BandStatistics.of(scenes)
     wavelengths = next((one.wavelengths for one in scenes if one.wavelengths is not None), None)
-    refit = True
+    refit, other_sensor = True, False
     if is_architecture(source):
         if freeze:
             raise HSIZooError(
@@ -27,6 +30,7 @@ def starting_model(
         model = create_model(str(source), in_chans=scenes[0].shape[2], num_classes=len(classes))
     else:
         model, changed, summary = adapt(as_model(source), wavelengths, statistics, classes)
+        other_sensor = bool(changed and model.history)
         if freeze:
             for key, parameter in model.named_parameters():
                 parameter.requires_grad_(key.startswith("head.") or key in changed)
@@ -39,4 +43,4 @@ def starting_model(
     model.float().wavelengths, model.classes = wavelengths, classes
     # A frozen backbone keeps its batch statistics too, unless its input has changed.
     model.train(refit).head.train()
-    return model
+    return model, other_sensor
