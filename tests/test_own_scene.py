@@ -1,6 +1,7 @@
 """The analyst's job through the command line: a cube and polygons in, a map out."""
 
 import html
+import io
 import json
 import re
 import shlex
@@ -99,6 +100,13 @@ def test_awkward_names_come_out_unchanged_and_inert(cli, flight):
 def test_control_characters_never_reach_the_terminal(cli, flight):
     Path("l.csv").write_text("row,col,class\n1,1,a\x1b[2Jb\n")
     assert "a\\x1b[2Jb" in cli("info", "flight.hdr", "--labels", "l.csv")
+
+
+def test_a_narrow_output_encoding_is_no_error(cli, flight, monkeypatch):
+    Path("l.csv").write_text("row,col,class\n1,1,小麦\n", "utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    assert main(["info", "flight.hdr", "--labels", "l.csv"]) == 0
+    assert rb"\u5c0f\u9ea6" in sys.stdout.buffer.getvalue()
 
 
 def test_a_class_with_one_pixel_trains_and_is_named_as_untested(cli, flight):

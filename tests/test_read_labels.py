@@ -274,3 +274,8 @@ def test_labels_can_be_an_array(cube):
 def test_two_encodings_of_one_accent_are_one_class(cube, tmp_path):
     (tmp_path / "l.csv").write_text("row,col,class\n1,1,Bl\u00e9\n2,2,Ble\u0301\n", "utf-8")
     assert load_scene(cube, tmp_path / "l.csv").class_names == {1: "Blé"}
+
+
+def test_a_line_break_in_a_quoted_name_is_kept(cube, tmp_path):
+    (tmp_path / "l.csv").write_text('row,col,class\n1,1,"Wheat,\nwet"\n')
+    assert load_scene(cube, tmp_path / "l.csv").class_names == {1: "Wheat,\nwet"}

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, which keeps `--help` quick."""
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -32,6 +33,8 @@ def _root(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A user's mistake gets one line on stderr."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may not fit a pipe's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return app(arguments, prog_name="hsizoo", standalone_mode=False) or 0
     except typer.TyperException as error:

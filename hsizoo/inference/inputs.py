@@ -14,7 +14,7 @@ NO_WAVELENGTHS = "Scene or model has no wavelengths, so their bands are taken to
 
 _DRIFT_NM = 0.15
 _FINE_TUNE = "Fine-tune it on this sensor with `hsizoo train` or `fit`."
-_UNLIKE = 5  # median distance from the training data's mean, in standard deviations
+_UNLIKE = 5  # standard deviations from the training data's mean
 
 
 def trained_classes(model: HSIModel) -> Classes:

@@ -96,7 +96,7 @@ def _read_table(path: Path) -> tuple[str, list[str], list[int], _Records]:
 
 
 def _split(lines: list[str], delimiter: str, skipped: int = 0) -> _Records:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
     rows = ((skipped + reader.line_num, [cell.strip() for cell in row]) for row in reader)
     return {line: cells for line, cells in rows if any(cells)}
 
