@@ -21,7 +21,8 @@ docs: .venv/installed-dev
 weights: .venv/installed
 	$(BIN)/hsizoo train indian_pines -m dbaie --train-size 0.1 --split random -o runs/dbaie_ip --overwrite
 	$(BIN)/hsizoo train pavia_university -m dbaie --train-size 0.05 --split random -o runs/dbaie_pu --overwrite
-	for preset in dbaie_ip dbaie_pu; do \
+	$(BIN)/hsizoo pretrain indian_pines pavia_university salinas_a -o runs/scalemix_base --overwrite
+	for preset in dbaie_ip dbaie_pu scalemix_base; do \
 	  mkdir -p weights/$$preset && \
 	  (cd runs/$$preset && cp config.json model.safetensors README.md ../../weights/$$preset) || exit 1; \
 	done

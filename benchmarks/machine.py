@@ -1,5 +1,6 @@
 """What the benchmarks print about the machine, so that timings can be compared across machines."""
 
+import resource
 import timeit
 
 import torch
@@ -11,3 +12,8 @@ def describe() -> str:
     seconds = min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=5))
     rate = 2 * 2048**3 / seconds / 1e9
     return f"torch {torch.__version__}, {torch.get_num_threads()} threads, {rate:.0f} GFLOP/s"
+
+
+def peak_gib() -> float:
+    """This process's peak memory so far, on Linux."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

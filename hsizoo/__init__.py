@@ -24,6 +24,7 @@ _HOMES = {
     "load_scene": "io.load",
     "plot_map": "plots.maps",
     "predict": "inference.predict",
+    "pretrain": "training.scalemix.pretrain",
     "register_block": "blocks",
     "register_model": "models",
     "save_model": "models",
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from hsizoo.models import save_model as save_model
     from hsizoo.plots.maps import plot_map as plot_map
     from hsizoo.training.fit import fit as fit
+    from hsizoo.training.scalemix.pretrain import pretrain as pretrain
 
 
 def __getattr__(name: str) -> Any:

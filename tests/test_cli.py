@@ -51,7 +51,7 @@ def test_without_a_train_size_the_saved_model_has_seen_all_labels(cli, tmp_path)
     np.save("labels.npy", labels)
     out = cli("train", "cube.npy", "--labels", "labels.npy", "-o", "m", "--epochs", 1)
     assert "Nearest training label" in out
-    assert len(load_model("m").trained_on[0].points) == (labels > 0).sum()
+    assert len(load_model("m").trained_on[-1].points) == (labels > 0).sum()
     for name in ("README.md", "config.json"):
         assert "cube" not in (tmp_path / "m" / name).read_text()
 

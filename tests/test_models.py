@@ -25,13 +25,18 @@ def windows(model, count):
     return torch.randn(count, *model.pretrained_cfg["input_size"], generator=generator)
 
 
+def centre(output):
+    """A dense model's output at the middle pixel, which is what a patch model gives."""
+    return output if output.ndim == 2 else output[..., output.shape[2] // 2, output.shape[3] // 2]
+
+
 def preset_logits(name):
     """For a window of waves round the mean of the preset's training data."""
     model = load_model(name)
     shape = model.pretrained_cfg["input_size"]
     waves = (0.002 * torch.arange(np.prod(shape))).sin().view(1, *shape)
     x = model.preprocess.mean[:, None, None] + 0.1 * model.preprocess.std[:, None, None] * waves
-    return model(x)[0].tolist()
+    return centre(model(x))[0].tolist()
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -41,13 +46,14 @@ class TestContract:
         model = create_model(name, in_chans=bands, num_classes=5).eval()
         x = windows(model, batch)
         features = model.forward_features(x)
-        assert model(x).shape == (batch, 5)
+        assert centre(model(x)).shape == (batch, 5)
         assert_close(model.forward_head(features), model(x))
-        assert model.forward_head(features, pre_logits=True).shape == (batch, model.num_features)
+        pre_logits = model.forward_head(features, pre_logits=True)
+        assert centre(pre_logits).shape == (batch, model.num_features)
         model.reset_classifier(0)
-        assert model(x).shape == (batch, model.num_features)
+        assert centre(model(x)).shape == (batch, model.num_features)
         model.reset_classifier(2)
-        assert model(x).shape == (batch, 2)
+        assert centre(model(x)).shape == (batch, 2)
 
     def test_every_parameter_gets_a_gradient(self, name):
         torch.manual_seed(0)
@@ -55,7 +61,8 @@ class TestContract:
         optimizer = torch.optim.Adam(model.parameters(), 0.01)
         for _ in range(2):  # gates that start at zero open in the first step
             optimizer.zero_grad()
-            nn.functional.cross_entropy(model(windows(model, 8)), torch.arange(8) % 4).backward()
+            logits = centre(model(windows(model, 8)))
+            nn.functional.cross_entropy(logits, torch.arange(8) % 4).backward()
             optimizer.step()
         assert [key for key, p in model.named_parameters() if not p.grad.any()] == []
 

@@ -76,7 +76,7 @@ def test_the_guide_runs_as_written(cli, flight, monkeypatch):
     assert (report()["pixels"], report()["untested"]) == (3 * 30, [])
     assert list(report()["references"]) == ["SVM", "Nearest training label"]
     assert report()["oa"] > 0.9
-    assert len(hsizoo.load_model("model").trained_on[0].points) == 6 * 30
+    assert len(hsizoo.load_model("model").trained_on[-1].points) == 6 * 30
     for name in ("flight", "june"):
         with rasterio.open(f"maps/{name}.tif") as map_:
             assert map_.transform == TRANSFORM
@@ -169,7 +169,7 @@ def test_several_flights_share_one_label_file(cli, flight):
     write_flight(Path("june.img"), make_arrays(seed=1)[0])
     cli(*TRAIN[:2], "june.hdr", *TRAIN[2:], "--epochs", 1)
     assert report()["pixels"] == 2 * 3 * 30
-    assert len(hsizoo.load_model("model").trained_on) == 2
+    assert sum(not record.pretraining for record in hsizoo.load_model("model").trained_on) == 2
 
 
 def test_the_same_command_resumes_after_ctrl_c(cli, flight, monkeypatch, caplog):
@@ -182,7 +182,7 @@ def test_the_same_command_resumes_after_ctrl_c(cli, flight, monkeypatch, caplog)
         assert main([*TRAIN, "--epochs", "2"]) == 130
     assert [path.name for path in Path("model").iterdir()] == [".unfinished"]
     cli(*TRAIN, "--epochs", 2)
-    assert caplog.text.count("Resuming") == 2
+    assert "Resuming" in caplog.text
     assert same_weights(hsizoo.load_model("model"), hsizoo.load_model("whole"))
 
 

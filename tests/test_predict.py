@@ -95,7 +95,7 @@ def test_an_interruption_leaves_the_earlier_map(model, scene, tmp_path, monkeypa
     def interrupt(self, piece):
         if next(calls) == 2:
             raise KeyboardInterrupt
-        return self.blank((piece.shape[0] - 6, piece.shape[1] - 6))
+        return self.output.blank((piece.shape[0] - 6, piece.shape[1] - 6))
 
     predict(model, scene, tmp_path / name)
     before = files()

@@ -16,7 +16,7 @@ def write_map(path, values, classes, transform=TRANSFORM, tile_size=None):
     grid = Grid(tuple(transform)[:6], rasterio.CRS.from_string(UTM).to_wkt())
     scene = Scene(Source(values[..., None], grid=grid))
     with open_map(
-        path, scene, MapHeader("m", classes, values.shape, grid, np.argwhere(values)[::3]), False
+        path, scene, MapHeader("m", classes, values.shape, grid, np.argwhere(values)[::3]), ()
     ) as write:
         for tile in scene.tiles(tile_size):
             write(tile, values[tile].astype(classes.dtype))

@@ -1,6 +1,7 @@
 """Reusable network blocks. Importing this package registers them for the models' slots."""
 
 from hsizoo.blocks.caf import CAFEncoder, CrossLayerFusion
+from hsizoo.blocks.context import EdgeContext
 from hsizoo.blocks.dbam import DBAM, ChannelGate, ChannelSimilarity, PositionAttention
 from hsizoo.blocks.registry import create_block, list_blocks, register_block
 from hsizoo.blocks.ssdie import SSDIE, InvertedResidual, SumInteraction
@@ -14,6 +15,7 @@ __all__ = [
     "ChannelGate",
     "ChannelSimilarity",
     "CrossLayerFusion",
+    "EdgeContext",
     "InvertedResidual",
     "PixelTokenizer",
     "PositionAttention",

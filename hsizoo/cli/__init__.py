@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from hsizoo import __version__
-from hsizoo.cli import evaluate, info, models, predict, train
+from hsizoo.cli import evaluate, info, models, predict, pretrain, train
 from hsizoo.errors import HSIZooError
 from hsizoo.text import printable
 
@@ -18,6 +18,7 @@ app.command()(info.info)
 app.command()(train.train)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
+app.command()(pretrain.pretrain)
 
 
 @app.callback(invoke_without_command=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from hsizoo.datasets.catalogue import catalogue
-from hsizoo.errors import HSIZooError, unknown_name
+from hsizoo.errors import HSIZooError, about, unknown_name
 
 if TYPE_CHECKING:
     from hsizoo.data.scene import Scene
@@ -19,6 +19,9 @@ def _reading(help: str, *names: str) -> Any:
 
 AsJSON = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")]
+ModelFolder = Annotated[Path, typer.Option("--out", "-o", help="The folder to save the model in.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a saved model.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32, help="Of all that is drawn at random.")]
 LabelField = Annotated[str | None, _reading("The field, column or variable with the class.")]
 Layer = Annotated[str | None, _reading("The layer, in a vector file with several.")]
 Unlabelled = Annotated[list[float] | None, _reading("A label value besides 0 that means no label.")]
@@ -64,6 +67,25 @@ def open_scene(
     if labels:
         return scene.with_labels(load_labels(labels, scene.shape, scene.grid, **for_labels or {}))
     return scene
+
+
+def open_labelled(
+    images: list[str], labels: list[Path], for_labels: dict[str, Any], for_cube: dict[str, Any]
+) -> list["Scene"]:
+    """The scenes to learn from. The user is told what was inferred in reading them."""
+    from hsizoo.console import notice
+
+    if len(labels) not in (0, min(1, len(images)), len(images)):
+        raise HSIZooError(f"Give --labels once, or once for each of the {len(images)} cubes.")
+    scenes = []
+    for number, image in enumerate(images):
+        with about(image):
+            path = labels[number % len(labels)] if labels else None
+            scenes.append(open_scene(image, path, for_labels, **for_cube))
+            inferred = scenes[-1].source.notes + scenes[-1].truth.notes
+        for note in inferred:
+            notice(f"{image}: {note}")
+    return scenes
 
 
 def print_json(value: Any) -> None:

@@ -31,7 +31,7 @@ def _row(name: str) -> dict[str, Any]:
     return {
         "name": name,
         "pretrained": model is not None,
-        "bands": model and model.in_chans,
-        "classes": model and model.num_classes,
+        "bands": model.in_chans if model and model.classes else None,
+        "classes": model.num_classes if model and model.classes else None,
         "trained_on": [record.dataset for record in model.trained_on] if model else [],
     }

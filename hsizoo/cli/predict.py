@@ -32,6 +32,12 @@ def predict(
         typer.Option("--model", "-m", help="A preset or a folder. A data set has a default."),
     ] = None,
     proba: Annotated[bool, typer.Option("--proba", help="Write class probabilities.")] = False,
+    confidence: Annotated[
+        bool, typer.Option("--confidence", help="Write the confidence, from 0 to 1.")
+    ] = False,
+    unknown: Annotated[
+        bool, typer.Option("--unknown", help="Mark pixels that resemble no trained class.")
+    ] = False,
     ignore_units: Annotated[
         bool, typer.Option("--ignore-units", help="Accept values that look like other units.")
     ] = False,
@@ -52,12 +58,13 @@ def predict(
     # Every file is opened, and let go again, before the first of what may be many slow maps.
     inputs = [file for image in images for file in open_(image).files]
     for path in paths:
-        check_map_path(path, inputs, proba)
+        check_map_path(path, inputs, proba or confidence)
 
     from hsizoo.models import load_model
 
     models = {source: load_model(source) for source in set(sources)}
-    options = {"device": device, "proba": proba, "check_units": not ignore_units}
+    options: dict[str, Any] = {"proba": proba, "confidence": confidence, "unknown": unknown}
+    options |= {"device": device, "check_units": not ignore_units}
     results = []
     for image, source, path in zip(images, sources, paths, strict=True):
         with about(image):
@@ -108,13 +115,14 @@ def _classify(
 
     prediction: Any
     if path.suffix.lower() == ".png":
+        from hsizoo.inference.outputs import Output
         from hsizoo.plots.maps import save_map_picture
 
         prediction = hsizoo.predict(model, scene, **options)
-        save_map_picture(path, prediction, scene, model.classes)
+        save_map_picture(path, prediction, scene, Output(model, unknown=options["unknown"]).classes)
     else:
         prediction = hsizoo.predict(model, scene, path, **options)
-    if scene.labels is None or options["proba"]:
+    if scene.labels is None or options["proba"] or options["confidence"]:
         return None
     try:
         return hsizoo.evaluate(prediction, scene, model=model, references=True)

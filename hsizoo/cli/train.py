@@ -8,14 +8,13 @@ from typing import Annotated, Literal
 import typer
 
 from hsizoo.cli import common
-from hsizoo.errors import HSIZooError, about
 
 _UNFINISHED = ".unfinished"
 
 
 def train(
     images: Annotated[list[str], typer.Argument(help="Cubes' paths, or a data set's name.")],
-    out: Annotated[Path, typer.Option("--out", "-o", help="The folder to save the model in.")],
+    out: common.ModelFolder,
     labels: Annotated[
         list[Path] | None,
         typer.Option(help="A raster, vector or CSV file: once for all cubes, or once for each."),
@@ -25,7 +24,7 @@ def train(
         typer.Option(
             "--model", "-m", help="An architecture to train, or a preset or folder to fine-tune."
         ),
-    ] = "dbaie",
+    ] = "scalemix_base",
     freeze: Annotated[bool, typer.Option("--freeze", help="Keep the backbone as it is.")] = False,
     train_size: Annotated[
         float | None,
@@ -44,9 +43,9 @@ def train(
         int | None,
         typer.Option(min=1, help="By default, set by the number of labels. The paper takes 600."),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32, help="Of the split and the training.")] = 0,
+    seed: common.Seed = 0,
     device: common.Device = "auto",
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a saved model.")] = False,
+    overwrite: common.Overwrite = False,
     as_json: common.AsJSON = False,
     label_field: common.LabelField = None,
     layer: common.Layer = None,
@@ -64,13 +63,7 @@ def train(
 
     for_labels = common.label_options(label_field, layer, unlabelled, zero_is_class)
     for_cube = {"variable": variable, "band_axis": band_axis, "nodata": nodata}
-    scenes = []
-    for image, path in zip(images, _label_files(images, labels or []), strict=True):
-        with about(image):
-            scenes.append(common.open_scene(image, path, for_labels, **for_cube))
-            inferred = scenes[-1].source.notes + scenes[-1].truth.notes
-        for note in inferred:
-            notice(f"{image}: {note}")
+    scenes = common.open_labelled(images, labels or [], for_labels, for_cube)
 
     from hsizoo.evaluation.folder import check_folder, write_folder
     from hsizoo.evaluation.protocol import Protocol
@@ -86,22 +79,16 @@ def train(
     with no_repeats(NO_WAVELENGTHS):
         fitted, report = protocol.run(learn, scenes, device)
         public = all(scene.dataset for scene in scenes) and not labels and model in list_models()
-        if public and fitted.accuracy is not None:  # no path of the user's may reach the card
+        if public:  # no path of the user's may reach the card
             options = {"train-size": train_size, "split": split, "epochs": epochs, "seed": seed}
             flags = [f"--{key} {value}" for key, value in options.items() if value is not None]
             words = ["hsizoo train", *images, "-m", model, *["--freeze"] * freeze, *flags]
-            fitted.accuracy["command"] = " ".join([*words, "-o model"])
+            fitted.history[-1]["command"] = " ".join([*words, "-o model"])
         fitted.name = out.resolve().name
         write_folder(out, fitted, report, scenes[0], device)
     shutil.rmtree(out / _UNFINISHED)
     if as_json:
         common.print_json(fitted.accuracy or {"oa": None})
-    elif report is not None:
-        print(f"{report}\n{protocol.describe()}")
+    elif fitted.accuracy is not None:
+        print(f"{report}\n{fitted.accuracy['protocol']}")
     notice(f"Saved the model in {out}")
-
-
-def _label_files(images: list[str], labels: list[Path]) -> list[Path | None]:
-    if len(labels) not in (0, 1, len(images)):
-        raise HSIZooError(f"Give --labels once, or once for each of the {len(images)} cubes.")
-    return [labels[number % len(labels)] if labels else None for number in range(len(images))]

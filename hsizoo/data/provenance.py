@@ -13,6 +13,7 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from hsizoo.data.tiles import Tile, bounding_tile, cells, trimmed
 HALO = 3
 _OFFSETS_PER_TILE = 16
 _KEY_BITS = 50
+_SIEVE = 2**20
 _PROBES = 64
 _SIMILAR = 0.65  # share of equal bits; unrelated textures have about a half
 
@@ -34,11 +36,13 @@ class TrainingPixels:
         dataset: The scene's name if it is a public data set, else `None`.
         points: (n, 2) rows and columns.
         keys: (n,) texture keys.
+        pretraining: Whether they served `pretrain`, and not `fit`.
     """
 
     dataset: str | None
     points: np.ndarray
     keys: np.ndarray
+    pretraining: bool = False
 
     @classmethod
     def record(cls, scene: Scene, mask: np.ndarray) -> "TrainingPixels":
@@ -46,7 +50,7 @@ class TrainingPixels:
         points, keys = [], []
         for piece, local, found in scene.around(mask, HALO):
             points.append(found)
-            keys.append(_texture_keys(_brightness(piece, scene.usable_bands))[*(local - HALO).T])
+            keys.append(_texture_keys(brightness(piece, scene.usable_bands))[*(local - HALO).T])
         return cls(scene.dataset, np.concatenate(points), np.concatenate(keys))
 
     def resembles(self, scene: Scene) -> bool:
@@ -57,17 +61,19 @@ class TrainingPixels:
         for point, key in zip(self.points[::step], self.keys[::step], strict=True):
             piece = scene.read(bounding_tile(point[None]), HALO)
             differing.append(
-                int(_texture_keys(_brightness(piece, scene.usable_bands))[0, 0] ^ key).bit_count()
+                int(_texture_keys(brightness(piece, scene.usable_bands))[0, 0] ^ key).bit_count()
             )
         return bool(np.mean(differing) < (1 - _SIMILAR) * _KEY_BITS)
 
-    def to_json(self) -> dict[str, str | None]:
-        return {"dataset": self.dataset, "points": pack(self.points.T), "keys": pack(self.keys)}
+    def to_json(self) -> dict[str, Any]:
+        packed = {"points": pack(self.points.T), "keys": pack(self.keys)}
+        return {"dataset": self.dataset, **packed, "pretraining": self.pretraining}
 
     @classmethod
-    def from_json(cls, stored: dict[str, str]) -> "TrainingPixels":
+    def from_json(cls, stored: dict[str, Any]) -> "TrainingPixels":
         keys = unpack(stored["keys"])
-        return cls(stored["dataset"], unpack(stored["points"]).reshape(2, len(keys)).T, keys)
+        points = unpack(stored["points"]).reshape(2, len(keys)).T
+        return cls(stored["dataset"], points, keys, stored.get("pretraining", False))
 
 
 def training_mask(
@@ -83,7 +89,7 @@ def training_mask(
             scene.stream(HALO) if near is None else ((c, scene.read(c, HALO)) for c in cells(near))
         )
         for tile, piece in pieces:
-            search.add(tile, piece)
+            search.add(tile, brightness(piece, scene.usable_bands))
     return search.result()
 
 
@@ -92,13 +98,16 @@ class PixelSearch:
 
     def __init__(self, records: Sequence[TrainingPixels], scene: Scene) -> None:
         self.ballots, self.scene = [_Ballot(record) for record in records], scene
-        self.searched = np.zeros(scene.shape[:2], bool)
+        self.searched, self.sieve = np.zeros(scene.shape[:2], bool), np.zeros(_SIEVE, bool)
+        for record in records:
+            self.sieve[record.keys & (_SIEVE - 1)] = True
 
-    def add(self, tile: Tile, piece: np.ndarray) -> None:
-        """Search a tile, given its measurements with a halo of `HALO`."""
-        brightness = _brightness(piece, self.scene.usable_bands)
-        present = self.searched[tile] = trimmed(brightness, HALO) != 0
-        keys, points = _texture_keys(brightness)[present], np.argwhere(present) + tile.origin
+    def add(self, tile: Tile, image: np.ndarray) -> None:
+        """Search a tile, given its `brightness` with a halo of `HALO`."""
+        present = self.searched[tile] = trimmed(image, HALO) != 0
+        keys = _texture_keys(image)
+        likely = present & self.sieve[keys & (_SIEVE - 1)]
+        keys, points = keys[likely], np.argwhere(likely) + tile.origin
         for ballot in self.ballots:
             ballot.count(keys, points)
 
@@ -145,18 +154,17 @@ def _inside(points: np.ndarray, shape: tuple[int, ...], margin: int) -> np.ndarr
     return points[((points >= margin) & (points < np.subtract(shape, margin))).all(axis=1)]
 
 
-def _brightness(piece: np.ndarray, bands: np.ndarray) -> np.ndarray:
+def brightness(piece: np.ndarray, bands: np.ndarray) -> np.ndarray:
     """The sum over the mask `bands`, and 0 where there is no data."""
     piece = piece if bands.all() else piece.compress(bands, axis=-1)
     return np.nan_to_num(piece.sum(axis=-1))
 
 
-def _texture_keys(brightness: np.ndarray) -> np.ndarray:
+def _texture_keys(image: np.ndarray) -> np.ndarray:
     """One key for each pixel of a brightness image, less its halo."""
-    height, width = trimmed(brightness, HALO).shape
-    brightness = brightness[1:, 1:]
-    here = brightness[:-1, :-1]
-    codes = (here < brightness[:-1, 1:]) + 2 * (here < brightness[1:, :-1]).astype(np.int64)
+    height, width = trimmed(image, HALO).shape
+    here = image[1:-1, 1:-1]
+    codes = (here < image[1:-1, 2:]) + 2 * (here < image[2:, 1:-1]).astype(np.int64)
     rows = np.bitwise_or.reduce([codes[:, i : i + width] << 2 * i for i in range(5)])
     return np.bitwise_or.reduce([rows[i : i + height] << 10 * i for i in range(5)])
 

@@ -160,7 +160,7 @@ class Scene:
 
     def stream(self, halo: int, size: int | None = None) -> Iterator[tuple[Tile, np.ndarray]]:
         """Yield tiles that cover the scene, each with what `read(tile, halo)` would give."""
-        return stream(self.source, self.tiles(size), halo)
+        return stream(self.source, halo, size)
 
     def around(self, mask: np.ndarray, halo: int) -> Iterator[tuple[np.ndarray, ...]]:
         """Read only the surroundings of a mask's pixels, a piece at a time.
@@ -168,7 +168,7 @@ class Scene:
         Yields the piece of the cube with its halo, then the mask's pixels in it as (n, 2)
         positions within the piece, then the same as positions in the scene.
         """
-        for cell in cells(mask):
+        for cell in cells(mask, halo):
             points = np.argwhere(mask[cell]) + cell.origin
             box = bounding_tile(points)
             yield self.read(box, halo), points - box.origin + halo, points

@@ -109,14 +109,19 @@ class Source:
         """A tile's values as they are stored."""
         return np.asanyarray(self.pixels[tuple(tile)])
 
-    def read(self, wanted: Tile, out: np.ndarray | None = None) -> np.ndarray:
+    def read(self, wanted: Tile) -> np.ndarray:
         """A tile's measurements as float32, with NaN for no-data and beyond the raster."""
         inside = wanted.clipped(self.shape)
-        result = np.empty((*wanted.shape, self.shape[2]), np.float32) if out is None else out
+        result = np.empty((*wanted.shape, self.shape[2]), np.float32)
         (top, left), (height, width) = inside.origin - wanted.origin, inside.shape
         result[:top] = result[top + height :] = np.nan
         result[:, :left] = result[:, left + width :] = np.nan
-        values, raw = result[top : top + height, left : left + width], self.stored(inside)
+        self.measure(self.stored(inside), result[top : top + height, left : left + width])
+        return result
+
+    def measure(self, raw: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """From stored (rows, columns, bands) values to what `read` gives for them."""
+        values = np.empty(raw.shape, np.float32) if out is None else out
         with np.errstate(over="ignore"):
             values[...] = raw
             missing = values == _FILL_VALUE
@@ -140,7 +145,7 @@ class Source:
         if np.any(self.gain != 1) or np.any(self.offset):
             values *= np.asarray(self.gain, np.float32)
             values += np.asarray(self.offset, np.float32)
-        return result
+        return values
 
 
 def check_size(shape: tuple[int, ...]) -> None:

@@ -121,7 +121,7 @@ def _draw_areas(
         points = np.transpose(np.unravel_index(pixels, truth.shape))
         area, whole = rank[*(points // block_size).T], False
         if polygons:
-            region = _regions(points)
+            region = _connected(points)
             if whole := np.bincount(region).max() <= _DOMINANT * len(pixels):
                 area = rng.permutation(region.max() + 1)[region]
         order = np.argsort(area, kind="stable")
@@ -136,7 +136,26 @@ def _draw_areas(
     return train, used
 
 
-def _regions(points: np.ndarray) -> np.ndarray:
+def regions(points: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Number (n, 2) labelled pixels by connected region of one class, class after class.
+
+    A region that is most of its class is cut in two across its length, so that some of every
+    class remains when any region is left out.
+    """
+    numbers, count = np.empty(len(points), int), 0
+    for id_ in np.unique(classes):
+        own = points[classes == id_]
+        region = _connected(own)
+        largest = np.flatnonzero(region == np.bincount(region).argmax())
+        if len(largest) > _DOMINANT * len(own):
+            along = own[largest, np.ptp(own[largest], axis=0).argmax()]
+            region[largest[along > along.mean()]] = 0
+        numbers[classes == id_] = np.unique(region, return_inverse=True)[1] + count
+        count = numbers[classes == id_].max() + 1
+    return numbers
+
+
+def _connected(points: np.ndarray) -> np.ndarray:
     """For (n, 2) pixels, the number of the connected region that each is in."""
     local = points - points.min(axis=0)
     mask = np.zeros(local.max(axis=0) + 1, bool)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.linalg
 
 from hsizoo.data.nodata import valid_pixels
 from hsizoo.data.scene import Scene
@@ -12,10 +13,11 @@ from hsizoo.errors import HSIZooError
 
 @dataclass(frozen=True, eq=False)
 class BandStatistics:
-    """What a model's preprocessing is fitted on. All but `usable` cover the usable bands only.
+    """What a model's preprocessing is fitted on. Its figures cover the usable bands only.
 
     Attributes:
         usable: A boolean mask of the bands that every scene can offer.
+        patches: The sample, as (rows, columns, bands) pieces of the scenes.
         mean: Each band's mean.
         std: Each band's standard deviation.
         correlation: The covariance of the standardised bands.
@@ -23,6 +25,7 @@ class BandStatistics:
     """
 
     usable: np.ndarray
+    patches: list[np.ndarray]
     mean: np.ndarray
     std: np.ndarray
     correlation: np.ndarray
@@ -33,8 +36,12 @@ class BandStatistics:
         usable = np.logical_and.reduce([scene.usable_bands for scene in scenes])
         if not usable.any():
             raise HSIZooError("No band is usable in all of the scenes.")
+        return cls.of_patches([patch for scene in scenes for patch in scene.sample], usable)
+
+    @classmethod
+    def of_patches(cls, patches: list[np.ndarray], usable: np.ndarray) -> "BandStatistics":
         spectra, differences = [], []
-        for patch in (patch for scene in scenes for patch in scene.sample):
+        for patch in patches:
             valid, patch = valid_pixels(patch, usable), patch.compress(usable, axis=-1)
             spectra.append(patch[valid])
             differences.append((patch[1:] - patch[:-1])[valid[1:] & valid[:-1]])
@@ -47,9 +54,19 @@ class BandStatistics:
         std = np.sqrt(covariance.diagonal())
         std[std == 0] = 1
         scale = np.outer(std, std)
-        return cls(
-            usable, mean, std, covariance / scale, _scatter(differences) / max(2 * pairs, 1) / scale
-        )
+        noise = _scatter(differences) / max(2 * pairs, 1)
+        return cls(usable, patches, mean, std, covariance / scale, noise / scale)
+
+    def noise_components(self) -> np.ndarray:
+        """The minimum-noise-fraction basis of the standardised bands, cleanest column first.
+
+        Of a component's variance, a share r differs between adjacent pixels. Its deviation is set
+        to its signal-to-noise ratio, √((1 - r) / r). None is erased, so a scene without spatial
+        structure is plainly whitened.
+        """
+        ridge = 1e-6 * np.eye(len(self.mean))
+        share, basis = scipy.linalg.eigh(self.noise + ridge, self.correlation + ridge)
+        return basis * np.sqrt(1 / share.clip(1e-3, 0.98) - 1)
 
 
 def _scatter(parts: list[np.ndarray]) -> np.ndarray:

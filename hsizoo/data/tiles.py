@@ -27,6 +27,10 @@ class Tile(NamedTuple):
     def grown(self, halo: int) -> "Tile":
         return Tile(*(slice(span.start - halo, span.stop + halo) for span in self))
 
+    def shifted(self, by: np.ndarray) -> "Tile":
+        spans = zip(self, by.tolist(), strict=True)
+        return Tile(*(slice(span.start + step, span.stop + step) for span, step in spans))
+
     def clipped(self, shape: tuple[int, ...]) -> "Tile":
         spans = zip(self, shape, strict=False)
         return Tile(*(slice(max(span.start, 0), min(span.stop, size)) for span, size in spans))
@@ -55,9 +59,16 @@ def trimmed(piece: np.ndarray, border: int) -> np.ndarray:
     return piece[border : piece.shape[0] - border, border : piece.shape[1] - border]
 
 
-def cells(mask: np.ndarray) -> list[Tile]:
-    """The squares of a 64-pixel grid that hold some pixel of a boolean map."""
-    return [cell for cell in cover(mask.shape, _CELL_SIDE, _CELL_SIDE) if mask[cell].any()]
+def cells(mask: np.ndarray, halo: int = 0) -> list[Tile]:
+    """The squares of a grid that hold some pixel of a boolean map. They dwarf their halo."""
+    side = max(_CELL_SIDE, 6 * halo)
+    return [cell for cell in cover(mask.shape, side, side) if mask[cell].any()]
+
+
+def busiest(mask: np.ndarray, side: int) -> Tile:
+    """Of tiles with about `side`² pixels, the one that holds most of a boolean map's."""
+    height = min(mask.shape[0], max(side, side**2 // mask.shape[1]))
+    return max(cover(mask.shape, height, side**2 // height), key=lambda tile: mask[tile].sum())
 
 
 def bounding_tile(points: np.ndarray) -> Tile:

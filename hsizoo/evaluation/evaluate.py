@@ -124,6 +124,8 @@ def _contents(
             raise HSIZooError(f"{path} lies on another grid than the scene, so it is not its map.")
     values = raster.stored(raster.extent)[..., 0]
     if header is not None:
+        if (np.mod(values, 1) > 0).any():
+            raise HSIZooError(f"{path} is a confidence map. Give a map of class ids.")
         return values, header.classes
     names = {id_: name for id_, name in raster.class_names.items() if id_ > 0}
     values = values if raster.nodata is None else np.ma.masked_equal(values, raster.nodata)

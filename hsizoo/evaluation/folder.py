@@ -9,7 +9,7 @@ import numpy as np
 from hsizoo.atomic import protect_inputs, staged
 from hsizoo.console import notice
 from hsizoo.data.scene import Scene
-from hsizoo.data.tiles import Tile, cover
+from hsizoo.data.tiles import busiest
 from hsizoo.inference.predict import predict
 from hsizoo.io.maps import read_map
 from hsizoo.metrics import Report
@@ -35,7 +35,7 @@ def write_folder(
     """Write all of the files or none."""
     if scene.shape[0] * scene.shape[1] > _MAP_SIDE**2:
         notice("The folder's map shows a part of the scene. `hsizoo predict` maps all of it.")
-        scene = scene.crop(_most_labelled(scene))
+        scene = scene.crop(busiest(scene.truth.labelled, _MAP_SIDE))
     with staged(folder) as scratch:
         write_checkpoint(model, scratch)
         text = json.dumps(model.accuracy or {"oa": None}, indent=2, ensure_ascii=False)
@@ -50,9 +50,3 @@ def write_folder(
         save_map_picture(scratch / _PICTURE, prediction, scene, model.classes)
     if report is None:
         (folder / _CONFUSION).unlink(missing_ok=True)  # it would belong to the replaced model
-
-
-def _most_labelled(scene: Scene) -> Tile:
-    height = min(scene.shape[0], max(_MAP_SIDE, _MAP_SIDE**2 // scene.shape[1]))
-    tiles = cover(scene.shape, height, _MAP_SIDE**2 // height)
-    return max(tiles, key=lambda tile: scene.truth.labelled[tile].sum())

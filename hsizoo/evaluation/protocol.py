@@ -63,10 +63,12 @@ class Protocol:
     def run(self, fit: Fit, scenes: Sequence[Scene], device: str) -> tuple[HSIModel, Report | None]:
         """The final model, and the estimate of its accuracy unless no label can be held out."""
         scenes = pooled(scenes)
-        splits, report = self._splits(scenes), None
+        splits, report, text = self._splits(scenes), None, self.describe()
         if any(split.test.any() for split in splits):
             model = fit(scenes, [split.train for split in splits])
             report = _test(model, scenes, splits, device)
+            if any(entry.get("pretraining_withheld") for entry in model.history):
+                text += " The pretraining saw this scene, so the estimate is made from scratch."
         elif self.train_size is not None:
             raise HSIZooError(
                 "No label is left to test on. Lower --train-size, or take --split random."
@@ -79,7 +81,7 @@ class Protocol:
         if self.train_size is None:
             model = fit(scenes, [scene.truth.labelled for scene in scenes])
         if report is not None:
-            model.accuracy = {"protocol": self.describe(), **report.to_dict()}
+            model.accuracy = {"protocol": text, **report.to_dict()}
         return model, report
 
     def _splits(self, scenes: list[Scene]) -> list[Split]:

@@ -20,6 +20,10 @@ _UNLIKE = 5  # standard deviations from the training data's mean
 def trained_classes(model: HSIModel) -> Classes:
     """The classes of a model that is fit to make a map."""
     if model.classes is None:
+        if model.history and model.history[-1].get("pretraining"):
+            raise HSIZooError(
+                f"{model.name} knows no classes yet. Give it labels with `hsizoo train` or `fit`."
+            )
         raise HSIZooError(
             f"{model.name} has untrained weights, so its map would be noise. Train it with `fit`, "
             "load a preset with pretrained=True, or after a training loop of your own set "

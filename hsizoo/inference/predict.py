@@ -8,11 +8,13 @@ import numpy as np
 import torch
 
 from hsizoo.console import progress
-from hsizoo.data.provenance import HALO, PixelSearch
+from hsizoo.data.provenance import HALO, PixelSearch, brightness
 from hsizoo.data.scene import Scene
+from hsizoo.data.stream import stream
 from hsizoo.data.tiles import trimmed
 from hsizoo.errors import HSIZooError, check_count
 from hsizoo.inference.classifier import SceneClassifier
+from hsizoo.inference.outputs import Output
 from hsizoo.io.maps import MapHeader, TileWriter, check_map_path, open_map
 from hsizoo.models.registry import ModelSource, as_model
 
@@ -26,6 +28,8 @@ def predict(
     out: None = None,
     *,
     proba: bool = False,
+    confidence: bool = False,
+    unknown: bool = False,
     device: Device = "auto",
     tile_size: int | None = None,
     check_units: bool = True,
@@ -37,6 +41,8 @@ def predict(
     out: str | PathLike[str],
     *,
     proba: bool = False,
+    confidence: bool = False,
+    unknown: bool = False,
     device: Device = "auto",
     tile_size: int | None = None,
     check_units: bool = True,
@@ -47,6 +53,8 @@ def predict(
     out: str | PathLike[str] | None = None,
     *,
     proba: bool = False,
+    confidence: bool = False,
+    unknown: bool = False,
     device: Device = "auto",
     tile_size: int | None = None,
     check_units: bool = True,
@@ -61,13 +69,18 @@ def predict(
         scene: A scene, or a (rows, columns, bands) array.
         out: A `.tif`, `.img` (ENVI), `.npy` or `.png` file to stream the map to.
         proba: Give each class's probability, in the order of `model.class_ids`, instead of ids.
+        confidence: Give a value from 0 to 1 instead: the likeliest class's probability. ScaleMix
+            lowers it for pixels that resemble no trained class.
+        unknown: Give such pixels the class "Unknown", with the id 254 or the next free one. This
+            takes a ScaleMix model.
         device: `"auto"` takes CUDA, MPS or the CPU, whichever comes first.
         tile_size: The side of the tiles that are read at a time. By default they take about 64 MB.
         check_units: Set to `False` to accept a scene whose values look like other units.
 
     Returns:
         The path `out`, if given. Otherwise (rows, columns) of the model's class ids, with 0 where
-        the scene has no data; or with `proba`, (rows, columns, classes) with NaN there.
+        the scene has no data. Probabilities are (rows, columns, classes), and they and the
+        confidence are NaN there.
 
     Example:
         ```python
@@ -81,16 +94,17 @@ def predict(
         check_count("tile_size", tile_size)
     if out is not None:
         out = Path(out).expanduser()
-        check_map_path(out, scene.files, proba)
+        check_map_path(out, scene.files, proba or confidence)
     model = as_model(model)
-    classifier = SceneClassifier(model, scene, device, proba=proba, check_units=check_units)
+    output = Output(model, proba, confidence, unknown)
+    classifier = SceneClassifier(model, scene, device, output=output, check_units=check_units)
     if out is None:
-        result = classifier.blank(scene.shape)
+        result = output.blank(scene.shape)
         _run(classifier, result.__setitem__, tile_size, None)
         return result
     search = PixelSearch(model.trained_on, scene)
-    header = MapHeader(model.name, classifier.classes, scene.shape[:2], scene.grid)
-    with open_map(out, scene, header, proba) as write:
+    header = MapHeader(model.name, output.classes, scene.shape[:2], scene.grid)
+    with open_map(out, scene, header, output.layers) as write:
         _run(classifier, write, tile_size, search)
         header.training_pixels = np.argwhere(search.result())
     return out
@@ -103,9 +117,15 @@ def _run(
     search: PixelSearch | None,
 ) -> None:
     scene, halo = classifier.scene, max(classifier.model.halo, HALO)
+
+    def convert(spectra: np.ndarray) -> np.ndarray:
+        values = classifier.prepared(spectra, spare=1)
+        values[..., -1] = 0 if search is None else brightness(spectra, scene.usable_bands)
+        return values
+
     with progress("Classifying", scene.shape[0] * scene.shape[1]) as advance:
-        for tile, piece in scene.stream(halo, tile_size):
-            write(tile, classifier.piece(trimmed(piece, halo - classifier.model.halo)))
+        for tile, piece in stream(scene.source, halo, tile_size, convert):
+            write(tile, classifier.piece(trimmed(piece[..., :-1], halo - classifier.model.halo)))
             if search is not None:
-                search.add(tile, trimmed(piece, halo - HALO))
+                search.add(tile, np.nan_to_num(trimmed(piece[..., -1], halo - HALO)))
             advance(tile.shape[0] * tile.shape[1])

@@ -7,12 +7,14 @@ from hsizoo.models.patch import PatchModel
 from hsizoo.models.preprocessing import Standardisation, Whitening
 from hsizoo.models.recipe import Recipe
 from hsizoo.models.registry import create_model, list_models, load_model, register_model
+from hsizoo.models.scalemix import ScaleMix
 
 __all__ = [
     "DBAIE",
     "HSIModel",
     "PatchModel",
     "Recipe",
+    "ScaleMix",
     "Standardisation",
     "Whitening",
     "create_model",

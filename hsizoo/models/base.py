@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from hsizoo.data.classes import Classes
 from hsizoo.data.provenance import TrainingPixels
+from hsizoo.data.statistics import BandStatistics
 from hsizoo.models.preprocessing import Standardisation
 from hsizoo.models.recipe import Recipe
 
@@ -105,8 +106,16 @@ class HSIModel(nn.Module):
         """
         self.num_classes = self.model_args["num_classes"] = num_classes
         self.classes = self.accuracy = None
-        head = nn.Linear(self.num_features, num_classes) if num_classes else nn.Identity()
+        head = self.new_head(num_classes) if num_classes else nn.Identity()
         self.head = head.to(self.preprocess.mean)
+
+    def new_head(self, num_classes: int) -> nn.Module:
+        """An untrained map from (..., `num_features`) to logits."""
+        return nn.Linear(self.num_features, num_classes)
+
+    def fit_preprocessing(self, statistics: BandStatistics) -> None:
+        """Fit all that is learned from pixels without their labels."""
+        self.preprocess.fit(statistics)
 
     def forward_features(self, x: Tensor) -> Tensor:
         """From the input, in the scene's own units, to the features that the head reads."""
@@ -120,11 +129,20 @@ class HSIModel(nn.Module):
         return self.forward_head(self.forward_features(x))
 
     def forward_tile(self, tile: Tensor, valid: np.ndarray, centres: np.ndarray) -> Tensor:
-        """The (n, classes) logits of some pixels of a tile. This is all that `predict` calls.
+        """The head's (n, `num_features`) input for some pixels of a tile. `predict` calls this.
 
         Args:
-            tile: (rows, columns, bands) in the scene's own units.
+            tile: (rows, columns, channels) from `preprocess`.
             valid: A boolean map of the tile's pixels that have data. The others hold anything.
             centres: (n, 2) positions of valid pixels, each at least `halo` from the tile's edges.
         """
+        raise NotImplementedError
+
+    @property
+    def knows_its_classes(self) -> bool:
+        """Whether it can tell, by `strangeness`, when a pixel is of none of its classes."""
+        return False
+
+    def strangeness(self, features: Tensor) -> Tensor:
+        """For the result of `forward_tile`: (n,) values, above 1 where no class is resembled."""
         raise NotImplementedError

@@ -24,9 +24,33 @@ prediction = hsizoo.predict(model, scene)
 The model expects the sensor and the units of its training data. For any other, fine-tune it with
 `hsizoo.fit`."""
 
+_BASE = """\
+# {architecture}, pretrained
+
+The part of the model that depends on neither the bands nor the classes. It makes no map until it is
+given labels:
+
+```sh
+hsizoo train flight.hdr --labels fields.gpkg -m path/to/this/folder -o model
+```
+
+On the scenes below, `train` and `fit` leave the pretraining out and start from scratch, so that it
+cannot flatter their accuracy."""
+
 
 def model_card(model: HSIModel) -> str:
     """The card's Markdown. It holds no path, no coordinate and no spectrum."""
+    last = model.history[-1] if model.history else {}
+    if last.get("pretraining"):
+        parts = [_BASE.format(architecture=model.architecture), "## Training data", _data(model)]
+    else:
+        parts = _classifier(model)
+    if command := last.get("command"):
+        parts += ["## Remaking these weights", f"```sh\n{command}\n```"]
+    return "\n\n".join([_FRONT_MATTER, *parts]) + "\n"
+
+
+def _classifier(model: HSIModel) -> list[str]:
     datasets = list(dict.fromkeys(record.dataset for record in model.trained_on))
     titles = [catalogue()[name].title for name in datasets if name in catalogue()]
     bands = f"{model.in_chans} bands"
@@ -34,7 +58,6 @@ def model_card(model: HSIModel) -> str:
         bands += f" from {model.wavelengths.min():.0f} to {model.wavelengths.max():.0f} nm"
     parameters = sum(parameter.numel() for parameter in model.parameters())
     parts = [
-        _FRONT_MATTER,
         f"# {model.architecture}" + (f" for {titles[-1]}" if titles and datasets[-1] else ""),
         f"An hsizoo model with {parameters:,} parameters. It gives each pixel of a hyperspectral "
         f"scene with {bands} one of {model.num_classes} classes.",
@@ -48,9 +71,7 @@ def model_card(model: HSIModel) -> str:
         parts += ["## Classes", _classes(model)]
     if model.accuracy is not None:
         parts += ["## Accuracy", _accuracy(model.accuracy)]
-        if command := model.accuracy.get("command"):
-            parts += ["## Remaking these weights", f"```sh\n{command}\n```"]
-    return "\n\n".join(parts) + "\n"
+    return parts
 
 
 def _data(model: HSIModel) -> str:
@@ -59,7 +80,8 @@ def _data(model: HSIModel) -> str:
         source = "a scene of the model's author."
         if entry := catalogue().get(record.dataset or ""):
             source = f"{entry.title}. {entry.credit} Terms: {entry.terms}"
-        lines.append(f"- {len(record.points):,} labelled pixels of {source}")
+        use = "In pretraining, " * record.pretraining
+        lines.append(f"- {use}{len(record.points):,} labelled pixels of {source}")
     lines.append(
         "\nThe checkpoint records these pixels, and hsizoo's accuracy reports leave them out."
     )

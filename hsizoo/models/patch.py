@@ -53,14 +53,14 @@ class PatchModel(HSIModel):
         return self.forward_windows(rearrange(spectra, "n h w b -> n b h w"))
 
     def forward_indexed(self, pixels: Tensor, index: Tensor) -> Tensor:
-        """The logits of windows given as (N, w²) row numbers into preprocessed (P, bands)."""
+        """The features of windows given as (N, w²) row numbers into preprocessed (P, bands)."""
         spectra = pixels.index_select(0, index.flatten())
         side = self.patch_size
         windows = rearrange(spectra, "(n h w) b -> n b h w", h=side, w=side)
-        return self.forward_head(self.forward_windows(windows))
+        return self.forward_windows(windows)
 
     def forward_tile(self, tile: Tensor, valid: np.ndarray, centres: np.ndarray) -> Tensor:
-        pixels = self.preprocess(tile.flatten(0, 1))
+        pixels = tile.flatten(0, 1).contiguous()
         index = torch.from_numpy(window_index(valid, centres, self.patch_size)).to(tile.device)
         budget = _CPU_BATCH_PIXELS if tile.is_cpu else _GPU_BATCH_PIXELS
         batches = index.split(max(1, budget // self.patch_size**2))

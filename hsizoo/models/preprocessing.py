@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from hsizoo.data.bands import units_ratio
 from hsizoo.data.statistics import BandStatistics
+from hsizoo.devices import full_precision
 
 
 class Standardisation(nn.Module):
@@ -49,10 +50,8 @@ class Standardisation(nn.Module):
 class Whitening(Standardisation):
     """Standardises, then decorrelates the bands and fades out what is only noise.
 
-    In the minimum-noise-fraction basis each component has unit variance, of which a share r
-    differs between adjacent pixels. The component is scaled by its signal-to-noise ratio,
-    √((1 - r) / r). A last rotation makes the matrix symmetric, so that output channel b still
-    belongs to band b.
+    Each minimum-noise-fraction component is scaled by its signal-to-noise ratio. A last rotation
+    makes the matrix symmetric, so that output channel b still belongs to band b.
 
     Maps (..., bands) to the same, with unit variance on average.
     """
@@ -65,13 +64,7 @@ class Whitening(Standardisation):
 
     def fit(self, statistics: BandStatistics) -> None:
         super().fit(statistics)
-        ridge = 1e-6 * np.eye(len(statistics.mean))
-        noise_share, basis = scipy.linalg.eigh(
-            statistics.noise + ridge, statistics.correlation + ridge
-        )
-        # No component is erased, so a scene without spatial structure is plainly whitened.
-        basis = basis * np.sqrt(1 / noise_share.clip(1e-3, 0.98) - 1)
-        matrix = scipy.linalg.polar(basis, side="left")[1]
+        matrix = scipy.linalg.polar(statistics.noise_components(), side="left")[1]
         variance = np.trace(matrix @ statistics.correlation @ matrix) / len(matrix)
         full = np.zeros(self.matrix.shape)
         full[np.ix_(statistics.usable, statistics.usable)] = matrix / np.sqrt(variance or 1)
@@ -79,8 +72,5 @@ class Whitening(Standardisation):
 
     def forward(self, spectra: Tensor) -> Tensor:
         standard = super().forward(spectra)
-        # Whitening magnifies tiny differences between bands, which half precision would lose.
-        if not torch.amp.is_autocast_available(spectra.device.type):
-            return standard @ self.matrix
-        with torch.autocast(spectra.device.type, enabled=False):
+        with full_precision(spectra.device):
             return standard @ self.matrix

@@ -19,7 +19,8 @@ class Recipe:
         edge_mix: The share of windows in which everything beyond a random straight edge, which
             never cuts off the centre, comes from another training window.
         pace: Without `epochs`, a fit takes `pace` · √labels steps.
-        max_steps: The limit on that number.
+        min_steps: The least that this number may be.
+        max_steps: The most.
     """
 
     learning_rate: float = 4e-3
@@ -30,12 +31,14 @@ class Recipe:
     balance: float = 0.4
     edge_mix: float = 0.5
     pace: float = 20
+    min_steps: int = 1
     max_steps: int = 6000
 
     def steps(self, labels: int, epochs: int | None = None) -> int:
         """The length of a fit on `labels` pixels."""
         if epochs is None:
-            return min(math.ceil(self.pace * math.sqrt(labels)), self.max_steps)
+            steps = math.ceil(self.pace * math.sqrt(labels))
+            return min(max(steps, self.min_steps), self.max_steps)
         return math.ceil(epochs * labels / min(self.batch_size, labels))
 
     def rate(self, step: int, steps: int) -> float:

@@ -17,9 +17,11 @@ from hsizoo.data.provenance import TrainingPixels
 from hsizoo.data.scene import Scene
 from hsizoo.devices import pick_device, seeded
 from hsizoo.errors import HSIZooError, check_count
-from hsizoo.models import HSIModel, PatchModel, Recipe
+from hsizoo.models import HSIModel, PatchModel, Recipe, ScaleMix
 from hsizoo.models.registry import ModelSource
-from hsizoo.training.loop import train_patch_model
+from hsizoo.training.loop import Run
+from hsizoo.training.patch import train_patch_model
+from hsizoo.training.scalemix.student import train_scalemix
 from hsizoo.training.start import starting_model
 
 
@@ -70,21 +72,29 @@ def fit(
     classes = _classes(scenes, masks)
     labels = sum(int(mask.sum()) for mask in masks)
     with seeded(seed, target), torch.enable_grad():
-        fitted, other_sensor = starting_model(model, scenes, classes, freeze)
-        if not isinstance(fitted, PatchModel):
-            raise HSIZooError(f"fit trains patch models, and {fitted.name} is not one.")
+        fitted, other_sensor = starting_model(model, scenes, masks, classes, freeze)
         recipe = recipe or fitted.recipe
         if other_sensor:
             recipe = replace(recipe, learning_rate=recipe.transfer_boost * recipe.learning_rate)
-        steps = recipe.steps(labels, epochs)
         folder = Path(resume).expanduser() if resume else None
-        train_patch_model(fitted, scenes, masks, recipe, steps, target, folder)
+        run = Run(f"Training {fitted.architecture}", recipe, epochs, target, folder)
+        summary = _train(fitted, scenes, masks, run)
     if freeze:
         fitted.requires_grad_(True)
     fitted.name, fitted.accuracy = fitted.architecture, None
-    fitted.history.append({"labels": labels, "steps": steps, "seed": int(seed)})
+    fitted.history.append({"labels": labels, **summary, "seed": int(seed)})
     fitted.trained_on += map(TrainingPixels.record, scenes, masks)
     return fitted
+
+
+def _train(
+    model: HSIModel, scenes: list[Scene], masks: list[np.ndarray], run: Run
+) -> dict[str, Any]:
+    if isinstance(model, PatchModel):
+        return train_patch_model(model, scenes, masks, run)
+    if isinstance(model, ScaleMix):
+        return train_scalemix(model, scenes, masks, run)
+    raise HSIZooError(f"fit trains a PatchModel or a ScaleMix, and {model.name} is neither.")
 
 
 def _training_masks(scene: Any, train: Any) -> tuple[list[Scene], list[np.ndarray]]:

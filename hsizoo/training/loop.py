@@ -1,77 +1,90 @@
 """The one gradient-descent loop."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch import Tensor, nn
 
 from hsizoo.console import progress
-from hsizoo.data.scene import Scene
 from hsizoo.devices import has_fast_bfloat16
 from hsizoo.errors import HSIZooError
-from hsizoo.models.patch import PatchModel
 from hsizoo.models.recipe import Recipe
 from hsizoo.training.optimizer import create_optimizers
 from hsizoo.training.resume import Snapshots
-from hsizoo.training.windows import TrainingWindows
 
 
-def train_patch_model(
-    model: PatchModel,
-    scenes: Sequence[Scene],
-    masks: Sequence[np.ndarray],
-    recipe: Recipe,
-    steps: int,
-    device: torch.device,
-    resume: Path | None,
-) -> None:
-    """Train `model` in place for a fixed number of steps. Nothing is validated or selected."""
-    # bfloat16 has float32's range, so cubic terms such as SSDIE's cannot overflow in it.
-    half = has_fast_bfloat16(device)
-    dtype = torch.bfloat16 if half else torch.float32
-    windows = TrainingWindows(model, scenes, masks, device, dtype)
-    batches = _batches(windows.targets.cpu(), recipe, steps).to(device)
-    model.to(device)
-    optimizers = create_optimizers(model, recipe, dtype)
-    snapshots, done = None, 0
-    if resume is not None:
-        inputs = (windows.pixels, windows.index, windows.targets, batches)
-        snapshots = Snapshots(resume, model, optimizers, inputs, f"{recipe} {model.model_args}")
-        done = snapshots.restore(steps)
-    with progress(f"Training {model.architecture}", steps, done) as advance:
-        for step, batch in enumerate(batches[done:], start=done):
-            index = windows.augmented(batch, recipe.edge_mix)
-            with torch.autocast(device.type, torch.bfloat16, enabled=half):
-                logits = model.forward_indexed(windows.pixels, index).float()
-            targets = windows.targets[batch]
-            cross_entropy(logits, targets, label_smoothing=recipe.label_smoothing).backward()
-            for optimizer in optimizers:
-                for group in optimizer.param_groups:
-                    group["lr"] = recipe.rate(step, steps)
-                optimizer.step()
-                optimizer.zero_grad()
-            if snapshots is not None:
-                snapshots.save_if_due(step + 1, steps)
-            advance(1)
-    model.cpu().eval()
-    if not all(tensor.isfinite().all() for tensor in model.state_dict().values()):
-        raise HSIZooError("Training diverged. Try a recipe with a lower learning rate.")
+@dataclass(frozen=True)
+class Run:
+    """What a user chose for one fit.
 
-
-def _batches(targets: Tensor, recipe: Recipe, steps: int) -> Tensor:
-    """(steps, batch size) window numbers. Epochs run into each other, so every batch is full.
-
-    An epoch takes evenly spaced draws from the windows' cumulated weights, in a random order, so
-    that each window comes up as near to its expected number of times as can be.
+    Attributes:
+        title: Shown beside the progress bar.
+        recipe: The optimiser's settings.
+        epochs: Passes over the data, or `None` for the recipe's own length.
+        device: Where to compute.
+        resume: The folder for snapshots, if any.
     """
-    count, size = len(targets), min(recipe.batch_size, len(targets))
-    weights = targets.bincount()[targets].double() ** -recipe.balance
-    bounds = (count * weights.cumsum(0) / weights.sum())[:-1]
-    epochs = [
-        torch.searchsorted(bounds, torch.randperm(count).double() + torch.rand(1))
-        for _ in range(-(-steps * size // count))
-    ]
-    return torch.cat(epochs)[: steps * size].view(steps, size)
+
+    title: str
+    recipe: Recipe
+    epochs: int | None
+    device: torch.device
+    resume: Path | None
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """The precision of products. bfloat16 has float32's range, so nothing overflows in it."""
+        return torch.bfloat16 if has_fast_bfloat16(self.device) else torch.float32
+
+    def batches(self, weights: Tensor) -> Tensor:
+        """(steps, batch size) sample numbers. Epochs run into each other, so every batch is full.
+
+        An epoch takes evenly spaced draws from the samples' cumulated weights, in a random order,
+        so that each comes up as near to its expected number of times as can be.
+        """
+        count, weights = len(weights), weights.double()
+        steps, size = self.recipe.steps(count, self.epochs), min(self.recipe.batch_size, count)
+        bounds = (count * weights.cumsum(0) / weights.sum())[:-1]
+        epochs = [
+            torch.searchsorted(bounds, torch.randperm(count).double() + torch.rand(1))
+            for _ in range(-(-steps * size // count))
+        ]
+        return torch.cat(epochs)[: steps * size].view(steps, size).to(self.device)
+
+    def descend(
+        self,
+        module: nn.Module,
+        loss: Callable[[Tensor], Tensor],
+        batches: Tensor,
+        data: Iterable[Tensor],
+    ) -> None:
+        """Minimise each batch's loss in turn, in place. Nothing is validated or selected.
+
+        `data` is whatever `loss` reads. It tells this run's snapshots from those of others.
+        """
+        module.to(self.device)
+        steps, half = len(batches), self.dtype == torch.bfloat16
+        optimizers = create_optimizers(module, self.recipe, self.dtype)
+        snapshots, done = None, 0
+        if self.resume is not None:
+            settings = f"{self.recipe} {getattr(module, 'model_args', '')}"
+            snapshots = Snapshots(self.resume, module, optimizers, (*data, batches), settings)
+            done = snapshots.restore(steps)
+        with progress(self.title, steps, done) as advance:
+            for step, batch in enumerate(batches[done:], start=done):
+                with torch.autocast(self.device.type, torch.bfloat16, enabled=half):
+                    value = loss(batch)
+                value.backward()
+                for optimizer in optimizers:
+                    for group in optimizer.param_groups:
+                        group["lr"] = self.recipe.rate(step, steps)
+                    optimizer.step()
+                    optimizer.zero_grad()
+                if snapshots is not None:
+                    snapshots.save_if_due(step + 1, steps)
+                advance(1)
+        module.cpu().eval()
+        if not all(tensor.isfinite().all() for tensor in module.state_dict().values()):
+            raise HSIZooError("Training diverged. Try a recipe with a lower learning rate.")

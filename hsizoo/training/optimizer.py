@@ -4,14 +4,13 @@ from collections import defaultdict
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from hsizoo.models.base import HSIModel
 from hsizoo.models.recipe import Recipe
 
 _MOMENTUM = 0.9
 _MIN_SIDE = 10  # thinner matrices, such as depthwise kernels, gain nothing from Muon
-_NOT_HIDDEN = ("head.", "embed.position", "pos_embed")
+_NOT_HIDDEN = ("head.", "classifier.", "embed.position", "pos_embed")
 
 
 class Muon(torch.optim.Optimizer):
@@ -59,7 +58,7 @@ def _orthogonal(x: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def create_optimizers(
-    model: HSIModel, recipe: Recipe, dtype: torch.dtype
+    model: nn.Module, recipe: Recipe, dtype: torch.dtype
 ) -> list[torch.optim.Optimizer]:
     """Optimisers that share the model's trainable parameters between them."""
     hidden: list[Tensor] = []

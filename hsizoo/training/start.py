@@ -2,18 +2,27 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from hsizoo.console import notice
 from hsizoo.data.classes import Classes
+from hsizoo.data.provenance import training_mask
 from hsizoo.data.scene import Scene
 from hsizoo.data.statistics import BandStatistics
 from hsizoo.errors import HSIZooError
-from hsizoo.models import HSIModel, create_model
+from hsizoo.models import HSIModel, ScaleMix, create_model
 from hsizoo.models.adapt import adapt
 from hsizoo.models.registry import ModelSource, as_model, is_architecture
 
+_CHANCE_MATCHES = 10
+
 
 def starting_model(
-    source: ModelSource, scenes: Sequence[Scene], classes: Classes, freeze: bool
+    source: ModelSource,
+    scenes: Sequence[Scene],
+    masks: Sequence[np.ndarray],
+    classes: Classes,
+    freeze: bool,
 ) -> tuple[HSIModel, bool]:
     """A new model with the scenes' bands and classes, and its preprocessing fitted.
 
@@ -28,8 +37,11 @@ def starting_model(
                 f"{source} has no weights to freeze. Start from a preset or a folder."
             )
         model = create_model(str(source), in_chans=scenes[0].shape[2], num_classes=len(classes))
+    elif isinstance(parent := as_model(source), ScaleMix):
+        model = parent.rebuilt(in_chans=scenes[0].shape[2], num_classes=len(classes))
+        _keep_pretraining(model, parent, scenes, masks)
     else:
-        model, changed, summary = adapt(as_model(source), wavelengths, statistics, classes)
+        model, changed, summary = adapt(parent, wavelengths, statistics, classes)
         other_sensor = bool(changed and model.history)
         if freeze:
             for key, parameter in model.named_parameters():
@@ -39,8 +51,28 @@ def starting_model(
         if model.history:
             notice(summary)
     if refit:
-        model.float().preprocess.fit(statistics)
+        model.float().fit_preprocessing(statistics)
     model.float().wavelengths, model.classes = wavelengths, classes
     # A frozen backbone keeps its batch statistics too, unless its input has changed.
     model.train(refit).head.train()
     return model, other_sensor
+
+
+def _keep_pretraining(
+    model: ScaleMix, parent: ScaleMix, scenes: Sequence[Scene], masks: Sequence[np.ndarray]
+) -> None:
+    """Only the prior carries over, and not to a scene whose labels it has learned from."""
+    records = [record for record in parent.trained_on if record.pretraining]
+    if parent.classes is not None:
+        notice(
+            f"From {parent.name}: kept only the pretraining, if any. ScaleMix learns its classes "
+            "afresh, so give the earlier scenes too if it should still know them."
+        )
+    found = (training_mask(records, *pair).sum() for pair in zip(scenes, masks, strict=True))
+    if sum(found) > _CHANCE_MATCHES:
+        notice(f"{parent.name} was pretrained on this scene, so it is trained from scratch.")
+        model.history = [{"pretraining_withheld": True}]
+    elif records:
+        model.prior.copy_(parent.prior)
+        model.trained_on = records
+        model.history = [entry for entry in parent.history if entry.get("pretraining")]

@@ -11,7 +11,7 @@ from hsizoo.data.scene import Scene
 from hsizoo.data.source import Source
 from hsizoo.errors import HSIZooError, reading
 from hsizoo.io.maps import npy
-from hsizoo.io.maps.header import MapHeader, TileWriter
+from hsizoo.io.maps.header import Layers, MapHeader, TileWriter
 from hsizoo.io.rasters import open_raster
 
 __all__ = ["MapHeader", "TileWriter", "check_map_path", "open_map", "read_map"]
@@ -26,10 +26,10 @@ _FORMATS = {
 }
 
 
-def check_map_path(path: Path, inputs: Collection[Path], proba: bool) -> None:
+def check_map_path(path: Path, inputs: Collection[Path], fractions: bool) -> None:
     """Refuse, before any work is done, a path that a map cannot or must not be written to."""
     files = _format(path).files(path)
-    if proba and path.suffix.lower() == ".png":
+    if fractions and path.suffix.lower() == ".png":
         raise HSIZooError("A PNG cannot hold probabilities. Write them to a .tif or .npy file.")
     protect_inputs(files, inputs)
     if _FORMATS[path.suffix.lower()] == "envi":
@@ -55,11 +55,11 @@ def _holds_other_data(path: Path) -> bool:
 
 
 @contextmanager
-def open_map(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterator[TileWriter]:
+def open_map(path: Path, scene: Scene, header: MapHeader, layers: Layers) -> Iterator[TileWriter]:
     """Yield a function that writes tiles. The file appears only once the block has succeeded."""
     with (
         staged(path.parent) as scratch,
-        _format(path).writer(scratch / path.name, scene, header, proba) as write,
+        _format(path).writer(scratch / path.name, scene, header, layers) as write,
     ):
         yield write
     Path(f"{path}.ovr").unlink(missing_ok=True)  # a GIS's overviews of the map that was replaced

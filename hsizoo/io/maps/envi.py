@@ -15,7 +15,7 @@ from hsizoo.errors import HSIZooError
 from hsizoo.io import gdal, geo
 from hsizoo.io.envi import open_envi
 from hsizoo.io.maps import geotiff
-from hsizoo.io.maps.header import MapHeader, TileWriter
+from hsizoo.io.maps.header import Layers, MapHeader, TileWriter
 
 # A header has no way to escape the characters that delimit its lists.
 _INERT = str.maketrans(",{}", "，｛｝")  # noqa: RUF001
@@ -26,14 +26,15 @@ def files(path: Path) -> list[Path]:
 
 
 @contextmanager
-def writer(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterator[TileWriter]:
+def writer(path: Path, scene: Scene, header: MapHeader, layers: Layers) -> Iterator[TileWriter]:
     """GDAL writes a true Classification header only when it copies, so it copies a blank map."""
     data, text, sidecar = files(path)
     classes = header.classes
     names = {id_: name.translate(_INERT) for id_, name in classes.name_of.items()}
     inert = replace(header, classes=replace(classes, names=tuple(names.values())))
+    layers = tuple(name.translate(_INERT) for name in layers)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        with geotiff.writer(blank := Path(folder, "blank.tif"), scene, inert, proba):
+        with geotiff.writer(blank := Path(folder, "blank.tif"), scene, inert, layers):
             pass
         with gdal.environment():
             rasterio.shutil.copy(blank, data, driver="ENVI", interleave="BIP")

@@ -13,7 +13,7 @@ from rasterio.windows import Window
 from hsizoo.data.scene import Scene
 from hsizoo.data.tiles import Tile
 from hsizoo.io import gdal
-from hsizoo.io.maps.header import MapHeader, TileWriter
+from hsizoo.io.maps.header import Layers, MapHeader, TileWriter
 from hsizoo.text import printable
 
 _SMALLEST_OVERVIEW = 256
@@ -24,11 +24,11 @@ def files(path: Path) -> list[Path]:
 
 
 @contextmanager
-def writer(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterator[TileWriter]:
+def writer(path: Path, scene: Scene, header: MapHeader, layers: Layers) -> Iterator[TileWriter]:
     classes, (height, width, _) = header.classes, scene.shape
     profile = {"tiled": True, "compress": "deflate", "bigtiff": "if_safer", "interleave": "band"}
-    if proba:
-        profile |= {"count": len(classes), "dtype": "float32", "nodata": np.nan}
+    if layers:
+        profile |= {"count": len(layers), "dtype": "float32", "nodata": np.nan}
     else:
         profile |= {"count": 1, "dtype": classes.dtype, "nodata": classes.nodata}
     if scene.grid is not None:
@@ -38,8 +38,8 @@ def writer(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterator
         target.write(np.atleast_3d(values).transpose(2, 0, 1), window=Window.from_slices(*tile))
 
     with gdal.environment(), rasterio.open(path, "w", "GTiff", width, height, **profile) as target:
-        if proba:
-            target.descriptions = [printable(name) for name in classes.names]
+        if layers:
+            target.descriptions = [printable(name) for name in layers]
         else:
             colors = {id_: tuple(bytes.fromhex(c[1:])) for id_, c in classes.color_of.items()}
             target.write_colormap(1, colors)
@@ -48,7 +48,7 @@ def writer(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterator
         levels = (max(height, width) // _SMALLEST_OVERVIEW).bit_length()
         if factors := [2**level for level in range(1, levels)]:
             target.build_overviews(factors, Resampling.nearest)  # an average would invent classes
-    _write_names(files(path)[1], {} if proba else classes.name_of)
+    _write_names(files(path)[1], {} if layers else classes.name_of)
 
 
 def _write_names(path: Path, names: dict[int, str]) -> None:

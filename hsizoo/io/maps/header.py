@@ -14,6 +14,7 @@ from hsizoo.errors import HSIZooError
 
 FORMAT_VERSION = 1
 
+Layers = tuple[str, ...]  # the names of a map's float32 bands; none for a map of class ids
 TileWriter = Callable[[Tile, np.ndarray], None]
 
 

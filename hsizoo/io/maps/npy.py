@@ -10,7 +10,7 @@ from numpy.lib.format import open_memmap
 from hsizoo.data.scene import Scene
 from hsizoo.data.source import Source
 from hsizoo.io.mapped import MappedArray
-from hsizoo.io.maps.header import MapHeader, TileWriter
+from hsizoo.io.maps.header import Layers, MapHeader, TileWriter
 
 
 def files(path: Path) -> list[Path]:
@@ -18,10 +18,10 @@ def files(path: Path) -> list[Path]:
 
 
 @contextmanager
-def writer(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterator[TileWriter]:
-    dtype = np.dtype(np.float32) if proba else header.classes.dtype
-    shape = (*scene.shape[:2], len(header.classes) if proba else 1)
-    offset = open_memmap(path, "w+", dtype, shape if proba else shape[:2]).offset
+def writer(path: Path, scene: Scene, header: MapHeader, layers: Layers) -> Iterator[TileWriter]:
+    dtype = np.dtype(np.float32) if layers else header.classes.dtype
+    shape = (*scene.shape[:2], len(layers) or 1)
+    offset = open_memmap(path, "w+", dtype, shape if shape[2] > 1 else shape[:2]).offset
     yield MappedArray(path, dtype, offset, shape, (0, 1, 2)).write
     with path.open("ab") as file:
         np.save(file, np.bytes_(header.dumps()))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hsizoo.data.scene import Scene
-from hsizoo.io.maps.header import MapHeader, TileWriter
+from hsizoo.io.maps.header import Layers, MapHeader, TileWriter
 
 
 def files(path: Path) -> list[Path]:
@@ -15,7 +15,7 @@ def files(path: Path) -> list[Path]:
 
 
 @contextmanager
-def writer(path: Path, scene: Scene, header: MapHeader, proba: bool) -> Iterator[TileWriter]:
+def writer(path: Path, scene: Scene, header: MapHeader, layers: Layers) -> Iterator[TileWriter]:
     from hsizoo.plots.maps import save_map_picture
 
     values = np.empty(scene.shape[:2], header.classes.dtype)

@@ -1,0 +1,140 @@
+"""ScaleMix: a dense model that mixes a pixel's own spectrum with its context at three ranges."""
+
+from typing import cast
+
+import numpy as np
+import torch
+from einops import rearrange
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from hsizoo.blocks import EdgeContext
+from hsizoo.data.nodata import valid_pixels
+from hsizoo.data.statistics import BandStatistics
+from hsizoo.errors import HSIZooError
+from hsizoo.models.base import HSIModel
+from hsizoo.models.projection import Projection
+from hsizoo.models.recipe import Recipe
+from hsizoo.models.registry import register_model
+
+VIEWS = ("spectrum", "shape", "near", "far", "wide")
+PROTOTYPES = 16  # per class
+_PRIOR_SIZE = 22
+
+
+class MixHead(nn.Module):
+    """An MLP from the views to logits, and what the classes' training pixels looked like.
+
+    Attributes:
+        metric: Maps the views to the space in which distances count.
+        prototypes: Means of groups of training pixels there.
+        reach: The distance from them at which a pixel is unknown.
+    """
+
+    metric: Tensor
+    prototypes: Tensor
+    reach: Tensor
+
+    def __init__(self, num_features: int, hidden_dim: int, num_classes: int) -> None:
+        super().__init__()
+        self.first = nn.Linear(num_features, hidden_dim)
+        self.second = nn.Linear(hidden_dim, hidden_dim)
+        self.classifier = nn.Linear(hidden_dim, num_classes)
+        self.register_buffer("metric", torch.zeros(num_features, num_features))
+        self.register_buffer("prototypes", torch.zeros(PROTOTYPES * num_classes, num_features))
+        self.register_buffer("reach", torch.zeros(()))
+
+    def forward(self, views: Tensor) -> Tensor:
+        return self.classifier(self.second(self.first(views).relu_()).relu_())
+
+
+@register_model("scalemix")
+class ScaleMix(HSIModel):
+    """A module from (N, bands, H, W) images, in the scene's own units, to (N, classes, H, W).
+
+    NaN marks a pixel without data. Its logits mean nothing, and it affects no other pixel's.
+
+    Args:
+        in_chans: The number of bands.
+        num_classes: The number of classes.
+        width: Components in each of the projection's four sets.
+        hidden_dim: The width of the head's two hidden layers.
+
+    Attributes:
+        view_sizes: The channels of each view: spectrum, shape, near, far and wide.
+        prior: The pretrained part, which `fit` reads. All zeros from scratch.
+    """
+
+    recipe = Recipe(
+        learning_rate=0.02,
+        weight_decay=0.01,
+        batch_size=512,
+        label_smoothing=0,
+        pace=3,
+        min_steps=300,
+        max_steps=3000,
+    )
+
+    prior: Tensor
+
+    def __init__(
+        self, in_chans: int = 200, num_classes: int = 16, *, width: int = 16, hidden_dim: int = 128
+    ) -> None:
+        super().__init__(in_chans, num_classes, EdgeContext.halo, Projection(in_chans, width))
+        self.context = EdgeContext()
+        self.register_buffer("prior", torch.zeros(_PRIOR_SIZE))
+        self.view_sizes = [width] * 2 + [2 * width + 1] * 3
+        self.num_features, self.hidden_dim = sum(self.view_sizes), hidden_dim
+        self.reset_classifier(num_classes)
+
+    def new_head(self, num_classes: int) -> MixHead:
+        return MixHead(self.num_features, self.hidden_dim, num_classes)
+
+    def fit_preprocessing(self, statistics: BandStatistics) -> None:
+        super().fit_preprocessing(statistics)
+        images = []
+        for patch in statistics.patches:
+            valid = torch.from_numpy(valid_pixels(patch, statistics.usable))[None]
+            images.append(_images(self.preprocess(torch.from_numpy(patch))[None], valid)[1:])
+        self.context.calibrate(images)
+
+    def forward_features(self, x: Tensor) -> Tensor:
+        if x.ndim != 4 or x.shape[1] != self.in_chans:
+            raise HSIZooError(
+                f"{self.name} takes images of shape (N, {self.in_chans} bands, H, W), not "
+                f"{tuple(x.shape)}. To adapt it to another sensor, use `fit`."
+            )
+        x = rearrange(x, "n b h w -> n h w b")
+        valid = torch.where(self.preprocess.usable, x, 0).abs().sum(dim=-1) > 0  # false for NaN
+        return self._views(
+            *(pad(part, (self.halo,) * 4) for part in _images(self.preprocess(x), valid))
+        )
+
+    def forward_head(self, features: Tensor, pre_logits: bool = False) -> Tensor:
+        return super().forward_head(features.movedim(1, -1), pre_logits).movedim(-1, 1)
+
+    def forward_tile(self, tile: Tensor, valid: np.ndarray, centres: np.ndarray) -> Tensor:
+        views = self._views(*_images(tile[None], torch.from_numpy(valid)[None].to(tile.device)))
+        pixels = views[0].flatten(1).T
+        if len(centres) == len(pixels):
+            return pixels
+        return pixels[torch.from_numpy((centres - self.halo) @ [views.shape[-1], 1])]
+
+    @property
+    def knows_its_classes(self) -> bool:
+        return isinstance(self.head, MixHead) and bool(self.head.reach > 0)
+
+    def strangeness(self, features: Tensor) -> Tensor:
+        head = cast(MixHead, self.head)
+        return torch.cdist(features @ head.metric, head.prototypes).amin(dim=1) / head.reach
+
+    def _views(self, own: Tensor, carried: Tensor, valid: Tensor) -> Tensor:
+        inner = slice(self.halo, -self.halo)
+        return torch.cat([own[..., inner, inner], *self.context(carried, valid)], dim=1)
+
+
+def _images(channels: Tensor, valid: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """From (N, H, W, channels): the pixel's own views, the context's input, and `valid`."""
+    own, carried = channels.permute(0, 3, 1, 2).chunk(2, dim=1)
+    weight = valid[:, None].to(own.dtype)
+    return own, carried.nan_to_num().mul_(weight), weight

@@ -1,0 +1,87 @@
+"""The views of the pixels that a fit needs: those with labels, and a sample of all the others."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hsizoo.console import progress
+from hsizoo.data.nodata import valid_pixels
+from hsizoo.data.scene import Scene
+from hsizoo.data.splits import regions
+from hsizoo.data.tiles import cells
+from hsizoo.models import ScaleMix
+
+_MAX_LABELS = 500_000
+_SAMPLE, _SAMPLE_CELLS = 12_000, 8
+_BESIDE_LABELS, _BESIDE_REACH = 4000, 8
+
+
+class Pixels(NamedTuple):
+    """Views on the CPU.
+
+    Attributes:
+        labelled: (n, features).
+        targets: (n,) logit numbers.
+        regions: (n,) numbers of the polygons, or other connected regions, that the labels lie in.
+        sample: (m, features) of pixels whose labels, if any, are not used.
+    """
+
+    labelled: Tensor
+    targets: Tensor
+    regions: Tensor
+    sample: Tensor
+
+
+@torch.no_grad()
+def gather(model: ScaleMix, scenes: Sequence[Scene], masks: Sequence[np.ndarray]) -> Pixels:
+    """Read the surroundings of the labels under `masks`, and of a sample of other pixels."""
+    parts, count, usable = [], 0, model.preprocess.usable.cpu().numpy()
+    for scene, mask in zip(scenes, masks, strict=True):
+        points = np.argwhere(mask)
+        targets = np.searchsorted(model.class_ids, scene.truth.values[mask])
+        numbers = regions(points, targets) + count
+        count = numbers.max() + 1
+        kept = thinned(torch.from_numpy(targets), _MAX_LABELS // len(scenes)).numpy()
+        flat = points[kept] @ [mask.shape[1], 1]
+        role = _sample_map(mask, points, model.halo, len(scenes)).astype(np.uint8)
+        role.flat[flat] = 2
+        labelled, sample = torch.empty(len(kept), model.num_features), []
+        with progress("Reading", int(np.count_nonzero(role))) as advance:
+            for piece, local, found in scene.around(role > 0, model.halo):
+                valid = valid_pixels(piece, usable)
+                tile = model.preprocess(torch.from_numpy(piece).to(model.prior.device))
+                views, roles = model.forward_tile(tile, valid, local).cpu(), role[*found.T]
+                rows = np.searchsorted(flat, found[roles == 2] @ [mask.shape[1], 1])
+                labelled[rows] = views[roles == 2]
+                sample.append(views[(roles == 1) & valid[*local.T]])
+                advance(len(found))
+        indices = (torch.from_numpy(values[kept]) for values in (targets, numbers))
+        parts.append((labelled, *indices, torch.cat(sample)))
+    return Pixels(*map(torch.cat, zip(*parts, strict=True)))
+
+
+def thinned(targets: Tensor, limit: int) -> Tensor:
+    """The sorted indices of about `limit` random labels at most. Rare classes keep their own."""
+    counts = targets.bincount()
+    quota = (counts * limit / len(targets)).clamp_min(limit / len(counts) / 4).ceil()
+    order = torch.randperm(len(targets))
+    order = order[targets[order].argsort(stable=True)]
+    rank = torch.arange(len(targets)) - (counts.cumsum(0) - counts)[targets[order]]
+    return order[rank < quota[targets[order]]].sort().values
+
+
+def _sample_map(mask: np.ndarray, points: np.ndarray, halo: int, scenes: int) -> np.ndarray:
+    """Random pixels of a few parts of the scene, and others that lie close to labels."""
+    sample, parts = np.zeros_like(mask), cells(np.broadcast_to(True, mask.shape), halo)
+    parts = [parts[number] for number in torch.randperm(len(parts))[:_SAMPLE_CELLS]]
+    share = _SAMPLE / scenes / sum(sample[part].size for part in parts)
+    for part in parts:
+        sample[part] = torch.rand(part.shape).numpy() < share
+    count = _BESIDE_LABELS // scenes
+    shifts = torch.randint(-_BESIDE_REACH, _BESIDE_REACH + 1, (count, 2)).numpy()
+    beside = points[torch.randint(len(points), (count,)).numpy()] + shifts
+    sample[*beside.clip(0, np.subtract(mask.shape, 1)).T] = True
+    return sample
