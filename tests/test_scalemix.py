@@ -32,7 +32,7 @@ def noisy_scene(field, noise, seed=0, side=60, classes=3):
 
 
 def literal_context(x, valid, scale):
-    """The three views as the docs state them, on whole (H, W, C) arrays that wrap round."""
+    """The four views as the docs state them, on whole (H, W, C) arrays that wrap round."""
 
     def at(values, step, times=1):
         return np.roll(values, (-step[0] * times, -step[1] * times), (0, 1))
@@ -56,17 +56,19 @@ def literal_context(x, valid, scale):
     for times in (1, 2):
         weights = {s: np.exp(-distance(x, s, times) / (0.7 * scale[0])) for s in STEPS}
         near = attend(near, weights, times)
-    far, edges = near, {s: distance(near[..., :-1], s) / scale[1] for s in STEPS}
-    for times in (16, 8, 4, 2, 1):
-        worst = {s: np.max([at(edges[s], s, k) for k in range(times)], axis=0) for s in STEPS}
-        far = attend(far, {s: np.exp(2.6 - worst[s]) for s in STEPS}, times)
-    return near, far, mean(textured, 9, 9)
+    views, edges = [near], {s: distance(near[..., :-1], s) / scale[1] for s in STEPS}
+    for dilations in ((4, 2, 1), (16, 8, 4, 2, 1)):
+        views.append(views[-1])
+        for times in dilations:
+            worst = {s: np.max([at(edges[s], s, k) for k in range(times)], axis=0) for s in STEPS}
+            views[-1] = attend(views[-1], {s: np.exp(2.6 - worst[s]) for s in STEPS}, times)
+    return *views, mean(textured, 27, 27)
 
 
 def test_the_context_is_its_description():
     rng, block = np.random.default_rng(0), EdgeContext().double()
-    valid = rng.random((75, 81)) > 0.02
-    x = (rng.normal(size=(75, 81, 3)) + np.arange(81)[:, None] // 9 % 2 * 3) * valid[..., None]
+    valid = rng.random((89, 95)) > 0.02
+    x = (rng.normal(size=(89, 95, 3)) + np.arange(95)[:, None] // 9 % 2 * 3) * valid[..., None]
     image = torch.tensor(x).permute(2, 0, 1)[None], torch.tensor(valid)[None, None].double()
     block.calibrate([image])
     inner = (slice(block.halo, -block.halo),) * 2
@@ -78,9 +80,9 @@ def test_the_context_is_its_description():
 
 
 def test_the_far_view_stops_at_a_road_that_the_wide_view_crosses():
-    x = torch.zeros(1, 1, 71, 71)
-    x[..., 38], x[..., 39:] = 100, 1
-    _, far, wide = EdgeContext()(x, torch.ones_like(x))
+    x = torch.zeros(1, 1, 85, 85)
+    x[..., 45], x[..., 46:] = 100, 1
+    *_, far, wide = EdgeContext()(x, torch.ones_like(x))
     assert abs(far[0, 0, 0, 0]) < 0.01 < 1 < wide[0, 0, 0, 0]
 
 
@@ -116,7 +118,7 @@ def test_the_labels_decide_how_much_context_counts(field, noise, least, most):
     split = split_labels(scene, 30, method="random")
     model = fit("scalemix", scene, split.train, recipe=SHORT)
     views = model.history[-1]["views"]
-    assert least <= views["near"] + views["far"] + views["wide"] <= most
+    assert least <= 1 - views["spectrum"] - views["shape"] <= most
     assert evaluate(predict(model, scene), scene, split.test).oa > 0.85
 
 
@@ -141,7 +143,7 @@ def test_indian_pines_from_five_labels_per_class(indian_pines):
 
 
 def test_tiles_crops_and_the_plain_module_agree():
-    scene = noisy_scene(15, 3, side=105)
+    scene = noisy_scene(15, 3, side=120)
     model = fit("scalemix", scene, split_labels(scene, 30, method="random").train, recipe=SHORT)
     whole, cube = predict(model, scene, proba=True), scene.read()
     for size in (23, 64):
@@ -149,7 +151,7 @@ def test_tiles_crops_and_the_plain_module_agree():
             predict(model, scene, proba=True, tile_size=size), whole, atol=1e-4
         )
     crop = predict(model, cube[10:, :-20], proba=True)
-    np.testing.assert_allclose(crop[35:, :-35], whole[45:, :-55], atol=1e-4)
+    np.testing.assert_allclose(crop[42:, :-42], whole[52:, :-62], atol=1e-4)
     plain = model(torch.from_numpy(cube).permute(2, 0, 1)[None])[0].softmax(0).permute(1, 2, 0)
     np.testing.assert_allclose(plain.detach(), whole, atol=1e-4)
 

@@ -1,4 +1,4 @@
-"""Edge-aware context at three ranges, for every pixel of an image at once.
+"""Edge-aware context at four ranges, for every pixel of an image at once.
 
 Images are flattened row by row, so that a neighbour is a fixed offset away and every operation
 runs over contiguous memory. Each step shortens them at both ends. What wraps round a row's end
@@ -10,22 +10,23 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 _NEAR = (1, 2)
-_FAR = (1, 2, 4, 8, 16)
-_WIDE = (3, 3, 1, 1)  # 3 x 3 means at these steps make a 9 x 9 mean, taken twice
-_NEAR_SOFTNESS, _FAR_SOFTNESS = 0.7, 1.0
-_FAR_BIAS = 2.6  # the log weight of a neighbour with no edge on the way, against the centre's 0
+_MID, _FAR = (4, 2, 1), (16, 8, 4, 2, 1)
+_WIDE = (9, 9, 3, 3, 1, 1)  # 3 x 3 means at these steps make a 27 x 27 mean, taken twice
+_NEAR_SOFTNESS = 0.7
+_PATH_BIAS = 2.6  # the log weight of a neighbour with no edge on the way, against the centre's 0
 _TEXTURE_FLOOR = 0.1
 
 
 class EdgeContext(nn.Module):
-    """Maps (N, C, H, W) to three (N, C + 1, H - 2 · halo, W - 2 · halo) views.
+    """Maps (N, C, H, W) to four (N, C + 1, H - 2 · halo, W - 2 · halo) views.
 
     The added channel is texture: the log mean square distance to the eight adjacent pixels.
 
     - Near: each pixel attends to eight neighbours at dilation 1 and then 2, by how alike they are.
-    - Far: the near view attends at dilations 16, 8, 4, 2 and 1, by its strongest edge on the
-      straight way there. It gathers a whole field, and nothing of a similar one beyond a road.
-    - Wide: a 17 x 17 weighted mean that ignores edges.
+    - Mid: the near view attends at dilations 4, 2 and 1, by its strongest edge on the straight way
+      there. It gathers its own field, and nothing of a similar one beyond a road.
+    - Far: the mid view goes on likewise, at dilations 16, 8, 4, 2 and 1.
+    - Wide: a 53 x 53 weighted mean that ignores edges.
 
     Pixels that are not valid get no weight, and block the way as an edge does.
 
@@ -34,7 +35,7 @@ class EdgeContext(nn.Module):
         scale: The usual distance between adjacent pixels, in the input and in the near view.
     """
 
-    halo = 1 + sum(_NEAR) + sum(_FAR)  # the texture reaches 1
+    halo = 1 + sum(_NEAR + _MID + _FAR)  # the texture reaches 1
     scale: Tensor
 
     def __init__(self) -> None:
@@ -63,13 +64,15 @@ class EdgeContext(nn.Module):
         height, width = x.shape[-2] - 2 * self.halo, x.shape[-1]
         x, valid = (pad(part.flatten(2), (self.halo, self.halo)) for part in (x, valid))
         near, textured = self._near(x, valid, width)
-        far = self._far(near, _middle(valid, near.shape[-1]), width)
+        paths = self._paths(near[:, :-1], _middle(valid, near.shape[-1]), width)
+        mid = _attend_along(near, paths, _MID, width)
+        far = _attend_along(mid, paths, _FAR, width)
         length = height * width + 2 * sum(_WIDE) * (width + 1)
         total = torch.cat([_middle(textured, length), _middle(valid, length)], dim=1)
         for step in _WIDE:
             total = _box(total, step, width)
         wide = total[:, :-1] / total[:, -1:].clamp_min(1)
-        views = (_middle(view, height * width) for view in (near, far, wide))
+        views = (_middle(view, height * width) for view in (near, mid, far, wide))
         inner = slice(self.halo, -self.halo)
         return [view.unflatten(-1, (height, width))[..., inner] for view in views]
 
@@ -96,21 +99,22 @@ class EdgeContext(nn.Module):
             near = _attend(near, weights, dilation, width)
         return near, textured
 
-    def _far(self, x: Tensor, valid: Tensor, width: int) -> Tensor:
-        weights, levels = [], []
-        for offset in _offsets(1, width):
-            logits = _FAR_BIAS - _distance(x[:, :-1], offset) / (_FAR_SOFTNESS * self.scale[1])
-            weights.append(logits.clamp_min(-30).exp() * _both(valid, offset))
-        for dilation in _FAR:
-            levels.append(weights)
-            weights = [
+    def _paths(self, guide: Tensor, valid: Tensor, width: int) -> dict[int, list[Tensor]]:
+        """By dilation, the weights of straight paths: the least of those of their single steps."""
+        logits = [
+            _PATH_BIAS - _distance(guide, offset) / self.scale[1] for offset in _offsets(1, width)
+        ]
+        weights = [
+            logit.clamp_min(-30).exp() * _both(valid, offset)
+            for logit, offset in zip(logits, _offsets(1, width), strict=True)
+        ]
+        paths = {1: weights}
+        while (half := max(paths)) < max(_FAR):
+            paths[2 * half] = [
                 torch.minimum(weight[..., :-offset], weight[..., offset:])
-                for weight, offset in zip(weights, _offsets(dilation, width), strict=True)
+                for weight, offset in zip(paths[half], _offsets(half, width), strict=True)
             ]
-        for dilation, weights in zip(_FAR[::-1], levels[::-1], strict=True):
-            lengths = (x.shape[-1] - offset for offset in _offsets(dilation, width))
-            x = _attend(x, list(map(_middle, weights, lengths)), dilation, width)
-        return x
+        return paths
 
 
 def _offsets(dilation: int, width: int) -> list[int]:
@@ -156,6 +160,15 @@ def _attend(x: Tensor, weights: list[Tensor], dilation: int, width: int) -> Tens
     for start, weight in neighbours:
         result.addcmul_(x.narrow(-1, start, share.shape[-1]), weight * share)
     return result
+
+
+def _attend_along(
+    x: Tensor, paths: dict[int, list[Tensor]], dilations: tuple[int, ...], width: int
+) -> Tensor:
+    for dilation in dilations:
+        lengths = (x.shape[-1] - offset for offset in _offsets(dilation, width))
+        x = _attend(x, list(map(_middle, paths[dilation], lengths)), dilation, width)
+    return x
 
 
 def _box(x: Tensor, step: int, width: int) -> Tensor:

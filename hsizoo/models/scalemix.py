@@ -1,4 +1,4 @@
-"""ScaleMix: a dense model that mixes a pixel's own spectrum with its context at three ranges."""
+"""ScaleMix: a dense model that mixes a pixel's own spectrum with its context at four ranges."""
 
 from typing import cast
 
@@ -17,9 +17,9 @@ from hsizoo.models.projection import Projection
 from hsizoo.models.recipe import Recipe
 from hsizoo.models.registry import register_model
 
-VIEWS = ("spectrum", "shape", "near", "far", "wide")
+VIEWS = ("spectrum", "shape", "near", "mid", "far", "wide")
 PROTOTYPES = 16  # per class
-_PRIOR_SIZE = 22
+_PRIOR_SIZE = 24
 
 
 class MixHead(nn.Module):
@@ -61,7 +61,7 @@ class ScaleMix(HSIModel):
         hidden_dim: The width of the head's two hidden layers.
 
     Attributes:
-        view_sizes: The channels of each view: spectrum, shape, near, far and wide.
+        view_sizes: The channels of each view: spectrum, shape, near, mid, far and wide.
         prior: The pretrained part, which `fit` reads. All zeros from scratch.
     """
 
@@ -83,7 +83,7 @@ class ScaleMix(HSIModel):
         super().__init__(in_chans, num_classes, EdgeContext.halo, Projection(in_chans, width))
         self.context = EdgeContext()
         self.register_buffer("prior", torch.zeros(_PRIOR_SIZE))
-        self.view_sizes = [width] * 2 + [2 * width + 1] * 3
+        self.view_sizes = [width] * 2 + [2 * width + 1] * 4
         self.num_features, self.hidden_dim = sum(self.view_sizes), hidden_dim
         self.reset_classifier(num_classes)
 

@@ -2,7 +2,7 @@
 
 It weighs cues that mean the same for any bands and classes, such as how widely a class's labels
 are spread. Each cue has one weight for the near view's share of the mix and one for the share of
-the far and wide views, so a scene that rewards no context is left as it is.
+the wider views, so a scene that rewards no context is left as it is.
 """
 
 import torch
@@ -37,7 +37,7 @@ class Cues:
         self.gates = fade * context * context.sum()
 
     def __call__(self, views: Tensor) -> tuple[Tensor, Tensor]:
-        """The teacher's (n, classes) logits, and the (n, classes, 22) terms that a prior weighs."""
+        """The teacher's (n, classes) logits, and the (n, classes, 24) terms that a prior weighs."""
         teacher = self.teacher
         distances = teacher.distances(views)
         scores = teacher.scores(distances)

@@ -14,11 +14,11 @@ _POLYGON = 5  # pixels
 _RIDGE = 0.01
 _TEXTURE_GAIN = 0.35
 
-# For each of spectrum, shape, near, far and wide:
-_SHRINKAGE = (1.0, 1e6, 0.5, 0.5, 0.5)  # of the within-class covariance towards a sphere
-_COST = np.array([0.5, 0, 0.5, 0.5, 0.5])  # per unit of weight: ties go to the pixel's own shape
-_SQUARED_COST = np.array([0.15, 0.02, 0.15, 0.15, 0.15])
-_LEAST_WEIGHT = (0, 1e-3, 0, 0, 0)
+# For each of spectrum, shape, near, mid, far and wide:
+_SHRINKAGE = (1, 1e6, 0.5, 0.5, 0.5, 0.5)  # of the within-class covariance towards a sphere
+_COST = np.array([0.5, 0, 0.5, 0.5, 0.4, 0.5])  # per unit of weight: ties go to the pixel's shape
+_SQUARED_COST = np.array([0.15, 0.02, 0.15, 0.15, 0.03, 0.15])
+_LEAST_WEIGHT = (0, 1e-3, 0, 0, 0, 0)
 
 
 class Teacher:
@@ -37,7 +37,7 @@ class Teacher:
         self.targets, regions = one_hot(pixels.targets[kept]).float(), pixels.regions[kept]
         views = pixels.labelled[kept].split(sizes, dim=1)
         near = torch.cat([pixels.sample, pixels.labelled[kept]]).split(sizes, dim=1)[2]
-        gains = [torch.ones(size) for size in sizes[:2]] + [_context_gain(near)] * 3
+        gains = [torch.ones(size) for size in sizes[:2]] + [_context_gain(near)] * 4
         self.metrics = [
             gain[:, None] * _metric(view * gain, self.targets, shrinkage)
             for view, gain, shrinkage in zip(views, gains, _SHRINKAGE, strict=True)
@@ -130,5 +130,5 @@ def _mix(left_out: Tensor, targets: Tensor, regions: Tensor) -> Tensor:
         return value, expected - right + _COST + _SQUARED_COST * weights
 
     start = np.ones(len(scores))
-    bounds = [(0, None)] * 4 + [(0, 0 if size.median() >= _POLYGON else None)]
+    bounds = [(0, None)] * 5 + [(0, 0 if size.median() >= _POLYGON else None)]
     return torch.tensor(scipy.optimize.minimize(loss, start, jac=True, bounds=bounds).x).float()
