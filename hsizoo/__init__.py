@@ -27,6 +27,7 @@ _HOMES = {
     "pretrain": "training.scalemix.pretrain",
     "register_block": "blocks",
     "register_model": "models",
+    "run_benchmark": "benchmark.run",
     "save_model": "models",
     "split_labels": "data.splits",
 }
@@ -34,6 +35,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from hsizoo.benchmark.run import run_benchmark as run_benchmark
     from hsizoo.blocks import list_blocks as list_blocks
     from hsizoo.blocks import register_block as register_block
     from hsizoo.data.scene import Scene as Scene

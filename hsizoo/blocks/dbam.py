@@ -16,11 +16,20 @@ def _image(x: Tensor, like: Tensor) -> Tensor:
 
 
 class ChannelSimilarity(nn.Module):
-    """Rebuilds each channel from the channels that resemble it. (N, C, h, w) to the same."""
+    """Rebuilds each channel from the channels that resemble it. (N, C, h, w) to the same.
+
+    Args:
+        negate: Take those that resemble it least, as DBDA does.
+    """
+
+    def __init__(self, negate: bool = False) -> None:
+        super().__init__()
+        self.negate = negate
 
     def forward(self, x: Tensor) -> Tensor:
         a = _pixels(x)
-        weights = (a.mT @ a).softmax(dim=-1)  # (1)
+        products = a.mT @ a
+        weights = (-products if self.negate else products).softmax(dim=-1)  # (1)
         return _image(a @ weights.mT, like=x)  # (2)
 
 

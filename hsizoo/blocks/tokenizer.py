@@ -1,5 +1,7 @@
 """Tokenizers: from a window to a sequence that starts with a class token (equations 10-14)."""
 
+from typing import Self
+
 import torch
 from einops import rearrange, repeat
 from torch import Tensor, nn
@@ -9,18 +11,29 @@ from hsizoo.blocks.registry import register_block
 
 
 class SequenceEmbedding(nn.Module):
-    """Prepends a class token and adds positions. (N, n, D) to (N, 1 + n, D)."""
+    """Prepends a class token and adds positions. (N, n, D) to (N, 1 + n, D).
 
-    def __init__(self, num_tokens: int, embed_dim: int, drop_rate: float) -> None:
+    Args:
+        num_tokens: n.
+        embed_dim: D.
+        drop_rate: Dropout on the finished sequence.
+        position_std: The deviation that the positions start with. With `None` there are none.
+    """
+
+    def __init__(
+        self, num_tokens: int, embed_dim: int, drop_rate: float, position_std: float | None = 0.02
+    ) -> None:
         super().__init__()
         self.cls_token = nn.Parameter(torch.zeros(1, embed_dim))
-        self.position = nn.Parameter(0.02 * torch.randn(1 + num_tokens, embed_dim))
+        self.position = None
+        if position_std is not None:
+            self.position = nn.Parameter(position_std * torch.randn(1 + num_tokens, embed_dim))
         self.drop = Dropout(drop_rate)
 
     def forward(self, tokens: Tensor) -> Tensor:
         cls_token = repeat(self.cls_token, "1 d -> n 1 d", n=tokens.shape[0])
         tokens = torch.cat([cls_token, tokens], dim=1)  # (13)
-        return self.drop(tokens + self.position)  # (14)
+        return self.drop(tokens if self.position is None else tokens + self.position)  # (14)
 
 
 @register_block("sp")
@@ -34,19 +47,34 @@ class SPTokenizer(nn.Module):
         embed_dim: D.
         num_tokens: n.
         drop_rate: Dropout on the finished sequence.
+        position_std: As in `SequenceEmbedding`.
     """
 
     def __init__(
-        self, in_chans: int, embed_dim: int = 64, *, num_tokens: int = 32, drop_rate: float = 0.1
+        self,
+        in_chans: int,
+        embed_dim: int = 64,
+        *,
+        num_tokens: int = 32,
+        drop_rate: float = 0.1,
+        position_std: float | None = 0.02,
     ) -> None:
         super().__init__()
         self.w_a = nn.Parameter(nn.init.xavier_normal_(torch.empty(in_chans, num_tokens)))
         self.w_v = nn.Parameter(nn.init.xavier_normal_(torch.empty(in_chans, embed_dim)))
-        self.embed = SequenceEmbedding(num_tokens, embed_dim, drop_rate)
+        self.embed = SequenceEmbedding(num_tokens, embed_dim, drop_rate, position_std)
+
+    def narrow_init(self) -> Self:
+        """Start as SSFTT and MorphFormer do, whose Xavier rule sees a leading axis of length 1."""
+        for matrix in (self.w_a, self.w_v):
+            nn.init.xavier_normal_(matrix.T[None] if matrix is self.w_a else matrix[None])
+        return self
 
     def forward(self, x: Tensor) -> Tensor:
         flat = rearrange(x, "n b h w -> n (h w) b")
         weights = (flat @ self.w_a).mT.softmax(dim=-1)  # (10)
+        if 2 * weights.shape[1] < weights.shape[2]:  # with few tokens, this order is cheaper
+            return self.embed(weights @ flat @ self.w_v)
         values = flat @ self.w_v  # (11)
         return self.embed(weights @ values)  # (12)
 

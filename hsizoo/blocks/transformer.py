@@ -1,11 +1,39 @@
 """A plain pre-norm transformer encoder (equations 15 and 16)."""
 
+import torch
 from einops import rearrange
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
 
 from hsizoo.blocks.dropout import Dropout
 from hsizoo.blocks.registry import register_block
 from hsizoo.errors import HSIZooError
+
+# On a CPU, the fused kernel only pays for many keys and without a backward pass, and bfloat16
+# softmax is slow for very few.
+_MANY_KEYS, _FEW_KEYS = 64, 32
+
+
+class Attend(nn.Module):
+    """From (..., queries, d), (..., keys, d) and (..., keys, e) to (..., queries, e).
+
+    Args:
+        scale: The factor on the dot products. By default 1 / √d.
+        drop_rate: Dropout on the attention's weights.
+    """
+
+    def __init__(self, scale: float | None = None, drop_rate: float = 0.0) -> None:
+        super().__init__()
+        self.scale, self.drop = scale, Dropout(drop_rate)
+
+    def forward(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        scale, keys = self.scale or q.shape[-1] ** -0.5, k.shape[-2]
+        if keys >= _MANY_KEYS and not (self.training and (q.is_cpu or self.drop.p)):
+            return scaled_dot_product_attention(q, k, v, scale=scale)
+        scores = q * scale @ k.mT
+        if keys < _FEW_KEYS and scores.dtype == torch.bfloat16:
+            return self.drop(scores.float().softmax(dim=-1).bfloat16()) @ v
+        return self.drop(scores.softmax(dim=-1)) @ v  # (15)
 
 
 class TransformerBlock(nn.Module):
@@ -16,17 +44,29 @@ class TransformerBlock(nn.Module):
         num_heads: Attention heads, each D / `num_heads` wide.
         mlp_dim: The MLP's hidden width.
         drop_rate: Dropout after the attention's projection and after each layer of the MLP.
+        qkv_bias: Whether queries, keys and values have a bias.
+        scale: The factor on their dot products. By default 1 over the root of a head's width.
+        attn_drop: Dropout on the attention's weights.
     """
 
     def __init__(
-        self, embed_dim: int = 64, *, num_heads: int = 4, mlp_dim: int = 8, drop_rate: float = 0.1
+        self,
+        embed_dim: int = 64,
+        *,
+        num_heads: int = 4,
+        mlp_dim: int = 8,
+        drop_rate: float = 0.1,
+        qkv_bias: bool = False,
+        scale: float | None = None,
+        attn_drop: float = 0.0,
     ) -> None:
         super().__init__()
         if embed_dim % num_heads:
             raise HSIZooError(f"embed_dim={embed_dim} must be a multiple of num_heads={num_heads}.")
         self.num_heads = num_heads
         self.norm1 = nn.LayerNorm(embed_dim)
-        self.qkv = nn.Linear(embed_dim, 3 * embed_dim, bias=False)
+        self.qkv = nn.Linear(embed_dim, 3 * embed_dim, bias=qkv_bias)
+        self.attend = Attend(scale, attn_drop)
         self.project = nn.Sequential(nn.Linear(embed_dim, embed_dim), Dropout(drop_rate))
         self.norm2 = nn.LayerNorm(embed_dim)
         self.mlp = nn.Sequential(
@@ -43,7 +83,7 @@ class TransformerBlock(nn.Module):
         q, k, v = rearrange(qkv, "n t (s h d) -> s n h t d", s=3, h=self.num_heads).contiguous()
         if keep is not None:
             x, q = x[:, :keep], q[:, :, :keep]
-        heads = (q * q.shape[-1] ** -0.5 @ k.mT).softmax(dim=-1) @ v  # (15)
+        heads = self.attend(q, k, v)
         x = x + self.project(rearrange(heads, "n h t d -> n t (h d)"))  # (16)
         return x + self.mlp(self.norm2(x))
 
@@ -59,6 +99,8 @@ class TransformerEncoder(nn.Module):
         mlp_dim: The hidden width of each block's MLP.
         drop_rate: Dropout in each block.
         keep: If given, the last block computes and returns only this many leading tokens.
+        qkv_bias: As in `TransformerBlock`.
+        attn_drop: Likewise.
     """
 
     def __init__(
@@ -70,11 +112,20 @@ class TransformerEncoder(nn.Module):
         mlp_dim: int = 8,
         drop_rate: float = 0.1,
         keep: int | None = None,
+        qkv_bias: bool = False,
+        attn_drop: float = 0.0,
     ) -> None:
         super().__init__()
         self.keep = keep
         self.blocks = nn.ModuleList(
-            TransformerBlock(embed_dim, num_heads=num_heads, mlp_dim=mlp_dim, drop_rate=drop_rate)
+            TransformerBlock(
+                embed_dim,
+                num_heads=num_heads,
+                mlp_dim=mlp_dim,
+                drop_rate=drop_rate,
+                qkv_bias=qkv_bias,
+                attn_drop=attn_drop,
+            )
             for _ in range(depth)
         )
 

@@ -1,14 +1,16 @@
 """The command line. Each command imports what it needs when it runs, which keeps `--help` quick."""
 
 import io
+import runpy
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from hsizoo import __version__
-from hsizoo.cli import evaluate, info, models, predict, pretrain, train
+from hsizoo.cli import benchmark, evaluate, info, models, predict, pretrain, train
 from hsizoo.errors import HSIZooError
 from hsizoo.text import printable
 
@@ -18,6 +20,7 @@ app.command()(info.info)
 app.command()(train.train)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
+app.command()(benchmark.benchmark)
 app.command()(pretrain.pretrain)
 
 
@@ -25,11 +28,22 @@ app.command()(pretrain.pretrain)
 def _root(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    scripts: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--import",
+            exists=True,
+            dir_okay=False,
+            help="A Python file to run first, which registers your own models or blocks.",
+        ),
+    ] = None,
 ) -> None:
     """Give every pixel of a hyperspectral scene a class."""
     if version or context.invoked_subcommand is None:
         print(__version__ if version else context.get_help())
         raise typer.Exit
+    for script in scripts or []:
+        runpy.run_path(str(script), run_name=script.stem)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

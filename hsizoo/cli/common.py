@@ -19,9 +19,19 @@ def _reading(help: str, *names: str) -> Any:
 
 AsJSON = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")]
+Images = Annotated[list[str], typer.Argument(help="Cubes' paths, or data sets' names.")]
+FileLabels = Annotated[
+    list[Path] | None,
+    typer.Option(help="A raster, vector or CSV file: once for each cube that is a file."),
+]
 ModelFolder = Annotated[Path, typer.Option("--out", "-o", help="The folder to save the model in.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a saved model.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32, help="Of all that is drawn at random.")]
+Epochs = Annotated[int | None, typer.Option(min=1, help="By default, the recipe sets the length.")]
+RecipeName = Annotated[
+    Literal["fast", "authors"],
+    typer.Option(help="Our fast recipe, or a published model's own, which can take days."),
+]
 LabelField = Annotated[str | None, _reading("The field, column or variable with the class.")]
 Layer = Annotated[str | None, _reading("The layer, in a vector file with several.")]
 Unlabelled = Annotated[list[float] | None, _reading("A label value besides 0 that means no label.")]
@@ -29,6 +39,11 @@ ZeroIsClass = Annotated[bool, _reading("Take the label 0 as a class.", "--zero-i
 Variable = Annotated[str | None, _reading("The cube's variable, in a .mat or .npz with several.")]
 BandAxis = Annotated[int | None, _reading("0 for a .mat, .npy or .npz with the bands first.")]
 NoData = Annotated[float | None, _reading("The value that marks missing data, if not declared.")]
+
+
+def size(text: str) -> float:
+    """A count, or a share."""
+    return int(text) if text.isdecimal() else float(text)
 
 
 def label_options(
@@ -86,6 +101,15 @@ def open_labelled(
         for note in inferred:
             notice(f"{image}: {note}")
     return scenes
+
+
+def open_mixed(
+    images: list[str], labels: list[Path], for_labels: dict[str, Any], for_cube: dict[str, Any]
+) -> list["Scene"]:
+    """Data sets, and then the files, which the labels and the options are for."""
+    files = [image for image in images if not is_dataset(image)]
+    datasets = [open_scene(image) for image in images if image not in files]
+    return datasets + open_labelled(files, labels, for_labels, for_cube)
 
 
 def print_json(value: Any) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def predict(
-    images: Annotated[list[str], typer.Argument(help="Cubes' paths, or data sets' names.")],
+    images: common.Images,
     out: Annotated[
         str,
         typer.Option(

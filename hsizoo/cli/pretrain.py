@@ -1,20 +1,12 @@
 """`hsizoo pretrain`."""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
 from hsizoo.cli import common
 
 
 def pretrain(
-    images: Annotated[list[str], typer.Argument(help="Cubes' paths, or data sets' names.")],
+    images: common.Images,
     out: common.ModelFolder,
-    labels: Annotated[
-        list[Path] | None,
-        typer.Option(help="A raster, vector or CSV file: once for each cube that is a file."),
-    ] = None,
+    labels: common.FileLabels = None,
     seed: common.Seed = 0,
     overwrite: common.Overwrite = False,
     label_field: common.LabelField = None,
@@ -28,9 +20,7 @@ def pretrain(
     """Pretrain ScaleMix on labelled scenes of any sensors. `train -m` then starts from it."""
     for_labels = common.label_options(label_field, layer, unlabelled, zero_is_class)
     for_cube = {"variable": variable, "band_axis": band_axis, "nodata": nodata}
-    files = [image for image in images if not common.is_dataset(image)]
-    scenes = [common.open_scene(image) for image in images if image not in files]
-    scenes += common.open_labelled(files, labels or [], for_labels, for_cube)
+    scenes = common.open_mixed(images, labels or [], for_labels, for_cube)
 
     import hsizoo
     from hsizoo.console import notice
@@ -38,7 +28,7 @@ def pretrain(
 
     check_folder(out, [file for scene in scenes for file in scene.files], overwrite)
     model = hsizoo.pretrain(scenes, seed=seed)
-    if not files:  # no path of the user's may reach the card
+    if all(scene.dataset for scene in scenes):  # no path of the user's may reach the card
         model.history[-1]["command"] = f"hsizoo pretrain {' '.join(images)} --seed {seed} -o model"
     hsizoo.save_model(model, out, overwrite=overwrite)
     notice(f"Saved the model in {out}")

@@ -29,7 +29,7 @@ def train(
     train_size: Annotated[
         float | None,
         typer.Option(
-            parser=lambda text: int(text) if text.isdecimal() else float(text),
+            parser=common.size,
             metavar="SIZE",
             help="Train on only this fraction of each class, or this count per class, and test on "
             "the rest. Without it, the saved model learns from all labels.",
@@ -39,10 +39,8 @@ def train(
         Literal["polygons", "blocks", "random"],
         typer.Option(help="How test labels are held out. Random is optimistic."),
     ] = "polygons",
-    epochs: Annotated[
-        int | None,
-        typer.Option(min=1, help="By default, set by the number of labels. The paper takes 600."),
-    ] = None,
+    recipe: common.RecipeName = "fast",
+    epochs: common.Epochs = None,
     seed: common.Seed = 0,
     device: common.Device = "auto",
     overwrite: common.Overwrite = False,
@@ -74,7 +72,14 @@ def train(
     check_folder(out, [file for scene in scenes for file in scene.files], overwrite)
     protocol = Protocol(train_size, split, seed)
     learn = partial(
-        fit, model, epochs=epochs, seed=seed, device=device, freeze=freeze, resume=out / _UNFINISHED
+        fit,
+        model,
+        recipe=recipe,
+        epochs=epochs,
+        seed=seed,
+        device=device,
+        freeze=freeze,
+        resume=out / _UNFINISHED,
     )
     with no_repeats(NO_WAVELENGTHS):
         fitted, report = protocol.run(learn, scenes, device)
@@ -82,7 +87,15 @@ def train(
         if public:  # no path of the user's may reach the card
             options = {"train-size": train_size, "split": split, "epochs": epochs, "seed": seed}
             flags = [f"--{key} {value}" for key, value in options.items() if value is not None]
-            words = ["hsizoo train", *images, "-m", model, *["--freeze"] * freeze, *flags]
+            words = [
+                "hsizoo train",
+                *images,
+                "-m",
+                model,
+                *["--freeze"] * freeze,
+                *["--recipe authors"] * (recipe == "authors"),
+                *flags,
+            ]
             fitted.history[-1]["command"] = " ".join([*words, "-o model"])
         fitted.name = out.resolve().name
         write_folder(out, fitted, report, scenes[0], device)

@@ -15,7 +15,7 @@ from hsizoo.inference.inputs import match_scene
 from hsizoo.inference.outputs import Output
 from hsizoo.models import HSIModel
 
-_CPU_SIDE, _GPU_SIDE = 224, 1024  # of the parts that go through the model at a time
+_CPU_SIDE, _GPU_SIDE = 288, 1024  # of the parts that go through the model at a time
 _CPU_CHUNK, _GPU_CHUNK = 2048, 2**16  # pixels that go through the head at a time
 
 

@@ -90,6 +90,8 @@ def _transfer(model: HSIModel, origins: np.ndarray, new_classes: int | None) -> 
             bands += f", reset the other {len(origins) - carried}" * (carried < len(origins))
         bands = f"kept the weights that need no bands, {bands}"
     head = "kept the head"
+    if new_classes is None and any(key.startswith("head.") for key in changed):
+        new_classes = model.num_classes
     if new_classes is not None:
         result.reset_classifier(new_classes)
         head = f"reset the head for {new_classes} classes"

@@ -20,6 +20,8 @@ class HSIModel(nn.Module):
     ends by calling `reset_classifier`.
 
     Attributes:
+        recipe: How `fit` trains it by default.
+        authors_recipe: How its authors trained it, if it is a published model.
         in_chans: The number of bands that it takes, usable or not.
         num_classes: The number of logits.
         num_features: The width of the features that the head reads.
@@ -36,6 +38,7 @@ class HSIModel(nn.Module):
 
     architecture: ClassVar[str] = ""
     recipe: ClassVar[Recipe] = Recipe()
+    authors_recipe: ClassVar[Recipe | None] = None
 
     model_args: dict[str, Any]
     num_features: int

@@ -1,6 +1,7 @@
 """DBAIE-Net, the double-branch attention interaction encoder."""
 
 from collections.abc import Callable
+from typing import ClassVar
 
 import torch
 from timm.layers import ConvNormAct
@@ -10,6 +11,7 @@ from hsizoo.blocks import create_block
 from hsizoo.errors import HSIZooError
 from hsizoo.models.patch import PatchModel
 from hsizoo.models.preprocessing import Whitening
+from hsizoo.models.recipe import Recipe
 from hsizoo.models.registry import register_model
 
 _SLOTS = ("attention", "interaction", "tokenizer", "encoder")
@@ -42,6 +44,8 @@ class DBAIE(PatchModel):
         mlp_dim: The hidden width of each one's MLP.
         drop_rate: Dropout in the tokenizer and the encoder.
     """
+
+    authors_recipe: ClassVar[Recipe | None] = Recipe(epochs=600)  # the paper names no optimiser
 
     def __init__(
         self,

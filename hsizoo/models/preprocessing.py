@@ -1,11 +1,14 @@
 """From a scene's own units to a network's input. Fitted once, and saved with the weights."""
 
+from typing import Literal
+
 import numpy as np
 import scipy.linalg
 import torch
 from torch import Tensor, nn
 
 from hsizoo.data.bands import units_ratio
+from hsizoo.data.nodata import valid_pixels
 from hsizoo.data.statistics import BandStatistics
 from hsizoo.devices import full_precision
 
@@ -74,3 +77,70 @@ class Whitening(Standardisation):
         standard = super().forward(spectra)
         with full_precision(spectra.device):
             return standard @ self.matrix
+
+
+class MinMax(Standardisation):
+    """Scales the sample's range to [0, 1]. Maps (..., bands) to the same.
+
+    Args:
+        in_chans: The number of bands.
+        over: `"bands"` takes each band's own range, and `"cube"` one range for all. `"centred"`
+            does the latter, and then subtracts each band's mean.
+    """
+
+    gain: Tensor
+    offset: Tensor
+
+    def __init__(self, in_chans: int, over: Literal["bands", "cube", "centred"]) -> None:
+        super().__init__(in_chans)
+        self.over = over
+        self.register_buffer("gain", torch.ones(in_chans))
+        self.register_buffer("offset", torch.zeros(in_chans))
+
+    def fit(self, statistics: BandStatistics) -> None:
+        super().fit(statistics)
+        usable = statistics.usable
+        spectra = np.concatenate([p[valid_pixels(p, usable)] for p in statistics.patches])[
+            :, usable
+        ]
+        axis = 0 if self.over == "bands" else None
+        low, span = spectra.min(axis), np.ptp(spectra, axis)
+        span = np.where(span > 0, span, 1)
+        self.gain.zero_()[self.usable] = self.gain.new_tensor(statistics.std / span)
+        self.offset.zero_()
+        if self.over != "centred":
+            self.offset[self.usable] = self.offset.new_tensor((statistics.mean - low) / span)
+
+    def forward(self, spectra: Tensor) -> Tensor:
+        return torch.addcmul(self.offset, super().forward(spectra), self.gain)
+
+
+class PrincipalComponents(Standardisation):
+    """Whitened PCA of the raw values. Maps (..., bands) to (..., `components`).
+
+    Args:
+        in_chans: The number of bands.
+        components: How many to keep. Those that the bands cannot give are zero.
+        keep_bands: Append the standardised bands.
+    """
+
+    matrix: Tensor
+
+    def __init__(self, in_chans: int, components: int, keep_bands: bool = False) -> None:
+        super().__init__(in_chans)
+        self.keep_bands = keep_bands
+        self.register_buffer("matrix", torch.eye(in_chans, components))
+
+    def fit(self, statistics: BandStatistics) -> None:
+        super().fit(statistics)
+        std, count = statistics.std, self.matrix.shape[1]
+        variance, basis = np.linalg.eigh(statistics.correlation * np.outer(std, std))
+        basis = basis / np.sqrt(variance.clip(1e-10 * variance.max()) + 1e-30)
+        basis = (std[:, None] * basis)[:, ::-1][:, :count].copy()
+        self.matrix.zero_()[self.usable, : basis.shape[1]] = self.matrix.new_tensor(basis)
+
+    def forward(self, spectra: Tensor) -> Tensor:
+        standard = super().forward(spectra)
+        with full_precision(spectra.device):
+            components = standard @ self.matrix
+        return torch.cat([components, standard], dim=-1) if self.keep_bands else components

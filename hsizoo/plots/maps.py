@@ -60,6 +60,36 @@ def save_map_picture(
     save_figure(_draw_map(Figure(), prediction, scene, classes), path)
 
 
+def save_comparison(path: Path, maps: dict[str, np.ndarray], scene: Scene) -> None:
+    """Write a scene's labels and several maps of it side by side, under the maps' titles."""
+    panels = {"Ground truth": painted(scene.truth, scene.classes)} | {
+        title: painted(_as_labels(values, scene, None), scene.classes)
+        for title, values in maps.items()
+    }
+    aspect = float(np.clip(scene.shape[1] / scene.shape[0], 0.3, 4))
+    columns = min(len(panels), max(2, round(5 / aspect**0.8)))
+    rows = -(-len(panels) // columns)
+    width = 2.1 * aspect**0.5
+    figure = Figure(
+        (columns * width + 2.4, max(4, rows * (width / aspect + 0.4))), layout="constrained"
+    )
+    grid = figure.add_gridspec(rows, columns + 1, width_ratios=(*[1] * columns, 0.001))
+    for number, (title, image) in enumerate(panels.items()):
+        ax = figure.add_subplot(grid[divmod(number, columns)])
+        show(ax, image)
+        keep_literal(
+            [
+                ax.set_title(
+                    "\n".join(map(printable, title.splitlines())), fontsize="small", wrap=True
+                )
+            ]
+        )
+    margin = figure.add_subplot(grid[:, -1])
+    margin.set_axis_off()
+    add_legend(margin, scene.classes)
+    save_figure(figure, path)
+
+
 def _draw_map(
     figure: Figure, prediction: ArrayLike, scene: Scene | None, classes: Classes | None
 ) -> Figure:

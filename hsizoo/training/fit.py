@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from hsizoo.data.pool import pooled
 from hsizoo.data.provenance import TrainingPixels
 from hsizoo.data.scene import Scene
 from hsizoo.devices import pick_device, seeded
-from hsizoo.errors import HSIZooError, check_count
+from hsizoo.errors import HSIZooError, check_count, unknown_name
 from hsizoo.models import HSIModel, PatchModel, Recipe, ScaleMix
 from hsizoo.models.registry import ModelSource
 from hsizoo.training.loop import Run
@@ -33,7 +33,7 @@ def fit(
     epochs: int | None = None,
     seed: int = 0,
     device: str | torch.device = "auto",
-    recipe: Recipe | None = None,
+    recipe: Recipe | Literal["fast", "authors"] = "fast",
     freeze: bool = False,
     resume: str | PathLike[str] | None = None,
 ) -> HSIModel:
@@ -49,11 +49,12 @@ def fit(
         scene: A scene with labels, or several from one sensor.
         train: A boolean map of the pixels to learn from, or one for each scene. By default, all
             labelled pixels. Labels outside it have no influence.
-        epochs: Passes over the labels; the DBAIE paper takes 600. By default the length grows
-            with the square root of their number.
+        epochs: Passes over the labels; for ScaleMix, over those and a sample of other pixels. By
+            default the recipe sets the length.
         seed: On one machine's CPU, the same seed gives exactly the same weights.
         device: `"auto"` takes CUDA, MPS or the CPU, whichever comes first.
-        recipe: Settings to use instead of the architecture's own `recipe`.
+        recipe: `"fast"` is the architecture's `recipe`, and `"authors"` its `authors_recipe`, which
+            can take days on a CPU. Or settings of your own.
         freeze: Train only the head, and the band-dependent weights if the bands differ.
         resume: A folder to save the run's state in as it goes. The same call goes on from there
             after an interruption, and ends with the same weights. Delete it when you are done.
@@ -73,11 +74,11 @@ def fit(
     labels = sum(int(mask.sum()) for mask in masks)
     with seeded(seed, target), torch.enable_grad():
         fitted, other_sensor = starting_model(model, scenes, masks, classes, freeze)
-        recipe = recipe or fitted.recipe
+        recipe = choose_recipe(fitted, recipe, epochs)
         if other_sensor:
             recipe = replace(recipe, learning_rate=recipe.transfer_boost * recipe.learning_rate)
         folder = Path(resume).expanduser() if resume else None
-        run = Run(f"Training {fitted.architecture}", recipe, epochs, target, folder)
+        run = Run(f"Training {fitted.architecture}", recipe, target, folder)
         summary = _train(fitted, scenes, masks, run)
     if freeze:
         fitted.requires_grad_(True)
@@ -85,6 +86,16 @@ def fit(
     fitted.history.append({"labels": labels, **summary, "seed": int(seed)})
     fitted.trained_on += map(TrainingPixels.record, scenes, masks)
     return fitted
+
+
+def choose_recipe(model: HSIModel, recipe: Recipe | str, epochs: int | None) -> Recipe:
+    """The settings that `fit`'s arguments stand for."""
+    if not isinstance(recipe, Recipe):
+        named = {"fast": model.recipe, "authors": model.authors_recipe or model.recipe}
+        if recipe not in named:
+            raise unknown_name("recipe", str(recipe), named)
+        recipe = named[recipe]
+    return recipe if epochs is None else replace(recipe, epochs=epochs)
 
 
 def _train(

@@ -22,14 +22,12 @@ class Run:
     Attributes:
         title: Shown beside the progress bar.
         recipe: The optimiser's settings.
-        epochs: Passes over the data, or `None` for the recipe's own length.
         device: Where to compute.
         resume: The folder for snapshots, if any.
     """
 
     title: str
     recipe: Recipe
-    epochs: int | None
     device: torch.device
     resume: Path | None
 
@@ -45,7 +43,7 @@ class Run:
         so that each comes up as near to its expected number of times as can be.
         """
         count, weights = len(weights), weights.double()
-        steps, size = self.recipe.steps(count, self.epochs), min(self.recipe.batch_size, count)
+        steps, size = self.recipe.steps(count), min(self.recipe.batch_size, count)
         bounds = (count * weights.cumsum(0) / weights.sum())[:-1]
         epochs = [
             torch.searchsorted(bounds, torch.randperm(count).double() + torch.rand(1))

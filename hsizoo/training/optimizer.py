@@ -1,4 +1,4 @@
-"""Muon for a network's hidden matrices, and AdamW for the rest."""
+"""The optimisers. By default, Muon for a network's hidden matrices and AdamW for the rest."""
 
 from collections import defaultdict
 from typing import Any
@@ -61,6 +61,11 @@ def create_optimizers(
     model: nn.Module, recipe: Recipe, dtype: torch.dtype
 ) -> list[torch.optim.Optimizer]:
     """Optimisers that share the model's trainable parameters between them."""
+    if recipe.optimizer != "muon":
+        kind = {"adamw": torch.optim.AdamW, "adam": torch.optim.Adam, "sgd": torch.optim.SGD}
+        trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        settings = {"lr": recipe.learning_rate, "weight_decay": recipe.weight_decay, "fused": True}
+        return [kind[recipe.optimizer](trained, **settings)]
     hidden: list[Tensor] = []
     decayed: list[Tensor] = []
     plain: list[Tensor] = []

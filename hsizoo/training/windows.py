@@ -10,7 +10,8 @@ from torch import Tensor
 from hsizoo.data.nodata import valid_pixels
 from hsizoo.data.scene import Scene
 from hsizoo.data.tiles import window_index
-from hsizoo.models.patch import PatchModel
+from hsizoo.models.patch import PatchModel, cut_windows
+from hsizoo.models.recipe import Recipe
 
 
 class TrainingWindows:
@@ -21,7 +22,7 @@ class TrainingWindows:
     Attributes:
         pixels: (P, bands) preprocessed spectra.
         index: (N, w²) rows of `pixels`.
-        targets: (N,) logit numbers.
+        centres: For each scene, the (n, 2) pixels that its windows lie round.
     """
 
     @torch.no_grad()
@@ -34,19 +35,22 @@ class TrainingWindows:
         dtype: torch.dtype,
     ) -> None:
         usable, side = model.preprocess.usable.numpy(), model.patch_size
-        pixels, index, targets, count = [], [], [], 0
+        pixels, index, self.centres, count = [], [], [], 0
         for scene, mask in zip(scenes, masks, strict=True):
+            found = [np.empty((0, 2), int)]
             for piece, centres, points in scene.around(mask, model.halo):
-                windows = window_index(valid_pixels(piece, usable), centres, side)
-                needed = np.bincount(windows.ravel()) > 0
-                spectra = piece.reshape(-1, model.in_chans)[: len(needed)][needed]
-                pixels.append(model.preprocess(torch.from_numpy(spectra)).to(device, dtype))
+                valid = valid_pixels(piece, usable)
+                windows = window_index(valid | bool(model.shared_reach), centres, side)
+                needed = np.bincount(windows.ravel(), minlength=valid.size) > 0
+                values = model.preprocess(torch.from_numpy(piece[needed.reshape(valid.shape)]))
+                values[torch.from_numpy(~valid.ravel()[needed])] = 0
+                pixels.append(values.to(device, dtype))
                 index.append((needed.cumsum() - 1 + count).astype(np.int32)[windows])
-                targets.append(np.searchsorted(model.class_ids, scene.truth.values[*points.T]))
-                count += len(spectra)
+                found.append(points)
+                count += len(values)
+            self.centres.append(np.concatenate(found))
         self.pixels = torch.cat(pixels)
         self.index = torch.from_numpy(np.concatenate(index)).to(device)
-        self.targets = torch.from_numpy(np.concatenate(targets)).to(device)
 
         cells = torch.arange(side**2, device=device).view(side, side)
         # A turn would move an even window's centre, so those are only transposed.
@@ -57,16 +61,19 @@ class TrainingWindows:
         self._offsets = torch.stack([cells // side, cells % side]).flatten(1).float() - side // 2
         self._reach = side // 2
 
-    def augmented(self, batch: Tensor, edge_mix: float) -> Tensor:
-        """The windows `batch`, turned and flipped, and a share of them cut by an edge.
+    def augmented(self, batch: Tensor, recipe: Recipe) -> Tensor:
+        """The (N, channels, w, w) windows `batch`, some turned and flipped, some cut by an edge.
 
         Beyond the edge lies another window of the batch, as a neighbouring field would. This
         teaches the model that the class is the centre's, not the window's majority.
         """
         count, device = len(batch), batch.device
         symmetry = torch.randint(len(self._symmetries), (count,), device=device)
+        if recipe.turn < 1:
+            symmetry *= torch.rand(count, device=device) < recipe.turn
         index = self.index[batch].gather(1, self._symmetries[symmetry])
         angle, distance, chance = torch.rand(3, count, 1, device=device)
         normal = torch.cat([(angle * math.tau).sin(), (angle * math.tau).cos()], dim=1)
         beyond = normal @ self._offsets > 0.5 + distance * max(self._reach - 0.5, 0)
-        return torch.where(beyond & (chance < edge_mix), index.roll(1, dims=0), index)
+        index = torch.where(beyond & (chance < recipe.edge_mix), index.roll(1, dims=0), index)
+        return cut_windows(self.pixels, index)

@@ -11,11 +11,11 @@ from hsizoo.console import progress
 from hsizoo.data.nodata import valid_pixels
 from hsizoo.data.scene import Scene
 from hsizoo.data.splits import regions
-from hsizoo.data.tiles import cells
 from hsizoo.models import ScaleMix
+from hsizoo.training.sample import sample_map
 
 _MAX_LABELS = 500_000
-_SAMPLE, _SAMPLE_CELLS = 12_000, 8
+_SAMPLE = 12_000
 _BESIDE_LABELS, _BESIDE_REACH = 4000, 8
 
 
@@ -46,7 +46,7 @@ def gather(model: ScaleMix, scenes: Sequence[Scene], masks: Sequence[np.ndarray]
         count = numbers.max() + 1
         kept = thinned(torch.from_numpy(targets), _MAX_LABELS // len(scenes)).numpy()
         flat = points[kept] @ [mask.shape[1], 1]
-        role = _sample_map(mask, points, model.halo, len(scenes)).astype(np.uint8)
+        role = _unlabelled(mask, points, model.halo, len(scenes)).astype(np.uint8)
         role.flat[flat] = 2
         labelled, sample = torch.empty(len(kept), model.num_features), []
         with progress("Reading", int(np.count_nonzero(role))) as advance:
@@ -73,13 +73,9 @@ def thinned(targets: Tensor, limit: int) -> Tensor:
     return order[rank < quota[targets[order]]].sort().values
 
 
-def _sample_map(mask: np.ndarray, points: np.ndarray, halo: int, scenes: int) -> np.ndarray:
+def _unlabelled(mask: np.ndarray, points: np.ndarray, halo: int, scenes: int) -> np.ndarray:
     """Random pixels of a few parts of the scene, and others that lie close to labels."""
-    sample, parts = np.zeros_like(mask), cells(np.broadcast_to(True, mask.shape), halo)
-    parts = [parts[number] for number in torch.randperm(len(parts))[:_SAMPLE_CELLS]]
-    share = _SAMPLE / scenes / sum(sample[part].size for part in parts)
-    for part in parts:
-        sample[part] = torch.rand(part.shape).numpy() < share
+    sample = sample_map(mask.shape, _SAMPLE // scenes, halo)
     count = _BESIDE_LABELS // scenes
     shifts = torch.randint(-_BESIDE_REACH, _BESIDE_REACH + 1, (count, 2)).numpy()
     beside = points[torch.randint(len(points), (count,)).numpy()] + shifts

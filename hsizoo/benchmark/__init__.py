@@ -1,0 +1,1 @@
+"""Comparing models over scenes and seeds, on identical splits."""
