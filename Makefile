@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+ON_INDIAN_PINES := dbaie cnn3d dbda spectralformer ssftt morphformer gscvit factoformer
 
 .PHONY: demo test lint docs weights
 
@@ -19,10 +20,12 @@ docs: .venv/installed-dev
 	$(BIN)/mkdocs build --strict
 
 weights: .venv/installed
-	$(BIN)/hsizoo train indian_pines -m dbaie --train-size 0.1 --split random -o runs/dbaie_ip --overwrite
+	for name in $(ON_INDIAN_PINES); do \
+	  $(BIN)/hsizoo train indian_pines -m $$name --train-size 0.1 --split random -o runs/$${name}_ip --overwrite || exit 1; \
+	done
 	$(BIN)/hsizoo train pavia_university -m dbaie --train-size 0.05 --split random -o runs/dbaie_pu --overwrite
 	$(BIN)/hsizoo pretrain indian_pines pavia_university salinas_a -o runs/scalemix_base --overwrite
-	for preset in dbaie_ip dbaie_pu scalemix_base; do \
+	for preset in $(ON_INDIAN_PINES:=_ip) dbaie_pu scalemix_base; do \
 	  mkdir -p weights/$$preset && \
 	  (cd runs/$$preset && cp config.json model.safetensors README.md ../../weights/$$preset) || exit 1; \
 	done

@@ -36,8 +36,14 @@ nav:
       - Training and accuracy: training.md
       - Data sets: datasets.md
       - Models and blocks: models.md
+      - Compare models: benchmark.md
+  - Models:
+      - ScaleMix: scalemix.md
       - DBAIE: dbaie.md
+      - Baselines: baselines.md
+  - Measurements:
       - Results: results.md
+      - The paper's experiments: paper.md
   - Reference:
       - Python API: api.md
       - Commands: commands.md

@@ -12,6 +12,7 @@ from hsizoo.blocks import Attend, Morphology, WindowAttention
 from hsizoo.blocks.mish import Mish
 from hsizoo.data.statistics import BandStatistics
 from hsizoo.models import MinMax, PrincipalComponents
+from hsizoo.training.windows import TrainingWindows
 
 # Trainable parameters for Indian Pines, Pavia University and Botswana.
 COUNTS = {
@@ -236,3 +237,13 @@ def test_tokenizers_start_as_narrow_as_the_originals():
         tokenizer = create_model(name).tokenizer
         found = [float(weights.detach().std()) for weights in (tokenizer.w_a, tokenizer.w_v)]
         assert found == pytest.approx([scores, 0.0219], rel=0.1)
+
+
+def test_an_even_window_turns_round_its_centre(scene):
+    model, mask = create_model("gscvit", in_chans=12), np.zeros((30, 42), bool)
+    mask[10, 20] = True
+    windows = TrainingWindows(model, [scene], [mask], torch.device("cpu"), torch.float32)
+    torch.manual_seed(0)
+    turned = windows.augmented(torch.zeros(200, dtype=int), Recipe(edge_mix=0))
+    assert len(turned.unique(dim=0)) == 8
+    assert (turned[:, :, 4, 4] == torch.from_numpy(scene.read()[10, 20])).all()

@@ -10,7 +10,7 @@ from helpers import make_arrays, same_weights
 import hsizoo
 from hsizoo import HSIZooError, Recipe, Scene, Split, run_benchmark
 from hsizoo.benchmark import trial
-from hsizoo.benchmark.protocols import Splitter
+from hsizoo.benchmark.protocols import Splitter, join_labels
 from hsizoo.benchmark.tables import Tables
 
 SHORT = Recipe(max_steps=25, batch_size=16)
@@ -83,9 +83,10 @@ def test_a_killed_benchmark_resumes_and_all_get_the_same_pixels(scene, tmp_path,
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch:
         patch.setattr(trial.StoredTrial, "_reference", interrupt)
-        run([models[0], "knn", models[1]], scene, tmp_path)
+        with pytest.raises(KeyboardInterrupt):
+            run([models[0], "knn", models[1]], scene, tmp_path)
     first = run(models, scene, tmp_path)
     assert [getattr(model, "patch_size", model) for model, _ in fits] == ["cnn2d", 7]
     assert np.array_equal(fits[0][1], fits[1][1])
@@ -98,8 +99,10 @@ def test_a_stored_run_never_stands_in_for_another(scene, tmp_path, fits):
     run(["cnn2d"], scene, tmp_path)
     run(["cnn2d"], scene, tmp_path, epochs=1)
     run(["cnn2d"], Scene(scene.read() + 1, scene.labels), tmp_path)
-    run(["cnn2d"], scene, tmp_path, seeds=[0, 1], repeat_under=0)
-    assert len(fits) == 3
+    bad = replace(scene.source, bad_bands=np.arange(12) == 3)
+    run(["cnn2d"], Scene(bad, scene.truth), tmp_path)
+    run(["cnn2d"], scene, tmp_path, seeds=np.arange(2), repeat_under=0)
+    assert len(fits) == 4
 
 
 def test_no_model_is_tested_on_what_some_weights_were_trained_on(model, scene, split, tmp_path):
@@ -121,7 +124,7 @@ def test_the_protocols(indian_pines):
         Splitter(indian_pines, n, None).split(0) for n in ("paper", "count", "blocks")
     )
     assert (paper.train.sum(), paper.test.sum(), count.train.sum()) == (1025, 9224, 160)
-    assert np.array_equal(blocks.test, hsizoo.split_labels(indian_pines, 0.1).test)
+    assert np.array_equal(blocks.test, hsizoo.split_labels(indian_pines, 0.1, buffer=12).test)
 
 
 def test_references_with_one_label_per_class(scene, tmp_path):
@@ -179,3 +182,18 @@ def test_ones_own_model_on_given_maps_from_the_command_line(cli, tmp_path):
         ("knn", 420),
     ]
     assert "no --protocol" in cli(*command.split(), "--protocol", "count", fails=True)
+
+
+def test_given_maps_must_agree_on_their_classes(scene):
+    test = Scene(scene.read(), scene.labels, class_names={1: "Corn"}).truth
+    with pytest.raises(HSIZooError, match="'Wheat' in one"):
+        join_labels(scene, test)
+
+
+def test_scalemix_weights_leave_all_pixels_to_test_and_say_when_they_are_withheld(
+    indian_pines, tmp_path
+):
+    trained = hsizoo.fit("scalemix", indian_pines, indian_pines.labels > 14, recipe=SHORT)
+    results = run({"base": "scalemix_base", "mine": trained}, indian_pines, tmp_path)
+    assert [result.accuracy["pixels"] for result in results] == [10_249 - 160] * 2
+    assert "base was pretrained on this scene" in (tmp_path / "farm-count.md").read_text("utf-8")

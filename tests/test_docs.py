@@ -8,7 +8,10 @@ import hsizoo
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/models.md", "docs/dbaie.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["README.md", *(f"docs/{name}.md" for name in ("models", "dbaie", "scalemix", "benchmark"))],
+)
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
@@ -26,3 +29,11 @@ def test_the_quick_start_is_the_readmes():
 def test_every_public_name_is_in_the_reference():
     reference = (ROOT / "docs" / "api.md").read_text("utf-8")
     assert [name for name in hsizoo.__all__ if f".{name}\n" not in reference] == []
+
+
+def test_every_model_is_in_the_manual():
+    table = (ROOT / "docs" / "models.md").read_text("utf-8")
+    ours = {path.stem for path in (ROOT / "hsizoo" / "models").rglob("*.py")}
+    names = [name for name in hsizoo.list_models() if name.partition("_")[0] in ours]
+    assert len(names) >= 12
+    assert [name for name in names if f"`{name.removesuffix('_ip')}`" not in table] == []

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from torch.testing import assert_close
 import hsizoo
 from hsizoo import HSIZooError, Recipe, Scene, evaluate, fit, predict, split_labels
 from hsizoo.blocks import EdgeContext
+from hsizoo.data.source import Grid, Source
 from hsizoo.data.splits import regions
 from hsizoo.training.scalemix import pixels, teacher
 
@@ -267,3 +269,26 @@ def test_pretraining_and_training_from_the_command_line(cli, tmp_path, monkeypat
     cli("predict", "cube1.npy", "-m", "model1", "--unknown", "-o", "map.png")
     cli("predict", "cube1.npy", "-m", "model1", "--confidence", "-o", "confidence.npy")
     assert np.load(tmp_path / "confidence.npy").shape == (60, 60)
+
+
+def test_a_polygon_that_two_flights_cover_is_one_region():
+    labels = np.zeros((6, 12), int)
+    labels[:2, 1:3], labels[:2, 6:8], labels[4:, 5:7], labels[4:, 10:] = 1, 1, 2, 2
+    crs = rasterio.CRS.from_epsg(32633).to_wkt()
+    scenes = [
+        Scene(
+            Source(np.ones((6, 8, 2)), grid=Grid((1, 0, left, 0, -1, 0), crs)),
+            labels[:, left:][:, :8],
+        )
+        for left in (0, 4)
+    ]
+    first, second = pixels._regions(scenes, [scene.truth.labelled for scene in scenes])
+    assert second[:4].tolist() == [first[2]] * 4
+    assert set(second[[4, 5, 8, 9]]) <= set(first[8:])
+    assert second[6] not in first
+
+
+def test_many_polygons_still_close_the_wide_view(monkeypatch):
+    monkeypatch.setattr(teacher, "_MAX_LABELS", 30)
+    model = fit("scalemix", noisy_scene(30, 9, seed=1), recipe=replace(SHORT, balance=0))
+    assert model.history[-1]["views"]["wide"] == 0

@@ -11,7 +11,7 @@ from hsizoo.data.provenance import TrainingPixels
 from hsizoo.devices import seeded
 from hsizoo.errors import HSIZooError
 from hsizoo.evaluation.references import REFERENCES
-from hsizoo.models import Recipe, create_model
+from hsizoo.models import Recipe, ScaleMix, create_model
 from hsizoo.models.checkpoint import serialised
 from hsizoo.models.registry import ModelSource, as_model, is_architecture
 from hsizoo.training.fit import choose_recipe
@@ -50,8 +50,8 @@ class Entrant:
         if self._weights is not None:
             state = hashlib.sha256(serialised(model.state_dict())).hexdigest()
             self.identity |= {"weights": state, "arguments": model.model_args}
-            # `fit` leaves pretraining out on the scenes that it saw.
-            self.seen = [record for record in model.trained_on if not record.pretraining]
+            if not isinstance(model, ScaleMix):  # of which `fit` keeps nothing that saw the scene
+                self.seen = model.trained_on
 
     def start(self, bands: int, seed: int) -> ModelSource:
         """What `fit` gets."""

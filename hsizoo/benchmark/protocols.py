@@ -6,6 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from hsizoo.data.labels import LabelMap
+from hsizoo.data.pool import pooled
 from hsizoo.data.scene import Scene
 from hsizoo.data.splits import Split, split_labels
 from hsizoo.errors import HSIZooError, unknown_name
@@ -15,6 +16,7 @@ Name = Literal["paper", "count", "blocks"]
 
 _PAPER_SHARES = {"pavia_university": 0.05, "botswana": 0.05}
 _SHARE, _COUNT = 0.1, 10
+_BUFFER = 12  # keeps training pixels out of even HybridSN's 25 x 25 test windows
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,18 +57,23 @@ class Splitter:
     def describe(self) -> str:
         if isinstance(self.protocol, Split):
             return "Trained and tested on given pixels."
-        return Protocol(self._size, self._method, 0).describe()
+        gap = f" Test pixels are over {_BUFFER} pixels from training pixels."
+        return Protocol(self._size, self._method, 0).describe() + gap * (self._method == "blocks")
 
     def train_arguments(self) -> str | None:
         """What makes `hsizoo train` split alike, for a public data set with its own labels."""
-        if not self.scene.dataset or self.scene.truth.files or isinstance(self.protocol, Split):
+        if (
+            not self.scene.dataset
+            or self.scene.truth.files
+            or self.protocol not in ("paper", "count")
+        ):
             return None
-        return f"{self.scene.dataset} --train-size {self._size} --split {self._method}"
+        return f"{self.scene.dataset} --train-size {self._size} --split random"
 
     def split(self, seed: int) -> Split:
         scene = with_data(self.scene)
         if not isinstance(self.protocol, Split):
-            return split_labels(scene, self._size, method=self._method, seed=seed)
+            return split_labels(scene, self._size, method=self._method, seed=seed, buffer=_BUFFER)
         train, test = map(scene.truth.within, self.protocol, Split._fields)
         if shared := int((train & test).sum()):
             raise HSIZooError(f"{shared:,} pixels are given for both training and testing.")
@@ -75,7 +82,7 @@ class Splitter:
 
 def join_labels(scene: Scene, test: LabelMap) -> tuple[Scene, Split]:
     """A scene's labels as the training pixels, joined with a map of test labels."""
-    train, test = scene.truth, test.matched_to(scene.classes)
+    train, test = (one.truth for one in pooled([scene, scene.with_labels(test)]))
     classes = test.classes | train.classes
     values = np.where(train.labelled, train.values, test.values)
     values = np.ma.masked_where(~(train.labelled | test.labelled), values)

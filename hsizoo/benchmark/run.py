@@ -1,5 +1,6 @@
 """`run_benchmark`: models by scenes by seeds."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
@@ -73,6 +74,7 @@ def run_benchmark(
     """
     for seed in seeds:
         check_count("seed", seed, minimum=0)
+    seeds = list(map(int, seeds))
     if not seeds or len(set(seeds)) < len(seeds):
         raise HSIZooError("Give at least one seed, and each only once.")
     folder, target = Path(out).expanduser(), pick_device(device)
@@ -96,11 +98,12 @@ def run_benchmark(
                 )
                 for seed, split in zip(seeds, splits, strict=True)
             ]
-    results = []
+    results, budget = [], f"Recipe: {'custom' if isinstance(recipe, Recipe) else recipe}"
+    budget += "." if epochs is None else f", {epochs} epochs."
     with no_repeats(NO_WAVELENGTHS):
         for stem, trials in plans.items():
             found = list(_run(trials, entrants, repeat_under))
-            _write(folder, stem, found, trials[0], entrants)
+            _write(folder, stem, found, trials[0], entrants, budget)
             results += found
     return results
 
@@ -166,16 +169,21 @@ def _run(
             result = trial.result(label, entrant)
             outcome = f"OA {result.accuracy['oa']:.2%}" + " (stored)" * stored
             notice(f"{trial.name}, seed {trial.seed}, {label}: {outcome}")
-            seconds = (result.fit_seconds or 0) + (result.test_seconds or 0)
+            seconds = (result.fit_seconds or math.inf) + (result.test_seconds or 0)  # or resumed
             if trial is trials[0] and repeat_under is not None and seconds > repeat_under:
                 slow.add(label)
             yield result
 
 
 def _write(
-    folder: Path, stem: str, results: list[Result], first: StoredTrial, entrants: dict[str, Entrant]
+    folder: Path,
+    stem: str,
+    results: list[Result],
+    first: StoredTrial,
+    entrants: dict[str, Entrant],
+    budget: str,
 ) -> None:
-    tables = Tables(results, f"{first.name}. {first.splitter.describe()}")
+    tables = Tables(results, f"{first.name}. {first.splitter.describe()} {budget}")
     maps = {
         f"{result.model}\nOA {result.accuracy['oa']:.2%}": values
         for result in results[: len(entrants)]

@@ -39,7 +39,13 @@ class Tables:
             name: name + " †" * any(one.cut_short for one in runs)
             for name, runs in self.runs.items()
         }
-        self.caption = caption + f" {_CUT_SHORT}" * any(one.cut_short for one in results)
+        notes = [caption, *[_CUT_SHORT] * any(one.cut_short for one in results)]
+        for name, (first, *_) in self.runs.items():
+            if first.setup.get("pretraining_withheld"):
+                notes.append(f"{name} was pretrained on this scene, and so starts from scratch.")
+        if any(one.parameters is None for one in results):
+            notes.append("A reference classifier's fit includes its test.")
+        self.caption = " ".join(notes)
 
     def summary(self) -> Table:
         table = [["Model", *_SCORES, *_COSTS, "Runs"]]

@@ -58,8 +58,10 @@ class StoredTrial:
 
     @cached_property
     def _content(self) -> bytes:
-        digest = hashlib.sha256(json.dumps(self.scene.class_names).encode())
-        for values in (self.scene.sample_spectra, self.scene.truth.values, *self.split):
+        scene = self.scene
+        bands = (scene.usable_bands, [] if scene.wavelengths is None else scene.wavelengths)
+        digest = hashlib.sha256(json.dumps(scene.class_names).encode())
+        for values in (scene.sample_spectra, *bands, scene.truth.values, *self.split):
             digest.update(np.ascontiguousarray(values).data)
         return digest.digest()
 

@@ -60,6 +60,8 @@ def benchmark(
     """
     if test_labels and (protocol or train_size or len(images) > 1):
         raise HSIZooError("--test-labels takes one image, and no --protocol or --train-size.")
+    if test_field and not test_labels:
+        raise HSIZooError("--test-field names a field of --test-labels. Give those too.")
     for_labels = common.label_options(label_field, layer, unlabelled, zero_is_class)
     for_cube = {"variable": variable, "band_axis": band_axis, "nodata": nodata}
     opener = common.open_labelled if len(images) == 1 else common.open_mixed

@@ -90,7 +90,7 @@ def open_labelled(
     """The scenes to learn from. The user is told what was inferred in reading them."""
     from hsizoo.console import notice
 
-    if len(labels) not in (0, min(1, len(images)), len(images)):
+    if len(labels) not in (0, 1, len(images)):
         raise HSIZooError(f"Give --labels once, or once for each of the {len(images)} cubes.")
     scenes = []
     for number, image in enumerate(images):
@@ -108,6 +108,8 @@ def open_mixed(
 ) -> list["Scene"]:
     """Data sets, and then the files, which the labels and the options are for."""
     files = [image for image in images if not is_dataset(image)]
+    if labels and not files:
+        raise HSIZooError("Here --labels is for cubes that are files. Data sets have their own.")
     datasets = [open_scene(image) for image in images if image not in files]
     return datasets + open_labelled(files, labels, for_labels, for_cube)
 

@@ -67,7 +67,7 @@ class Protocol:
         if any(split.test.any() for split in splits):
             model = fit(scenes, [split.train for split in splits])
             report = _test(model, scenes, splits, device)
-            if any(entry.get("pretraining_withheld") for entry in model.history):
+            if model.history[-1].get("pretraining_withheld"):
                 text += " The pretraining saw this scene, so the estimate is made from scratch."
         elif self.train_size is not None:
             raise HSIZooError(

@@ -89,6 +89,8 @@ def _transfer(model: HSIModel, origins: np.ndarray, new_classes: int | None) -> 
             bands = f"carried over {carried} of {len(origins)} bands by wavelength"
             bands += f", reset the other {len(origins) - carried}" * (carried < len(origins))
         bands = f"kept the weights that need no bands, {bands}"
+        if all(key.startswith("preprocess.") for key in changed):
+            bands = "kept the backbone, which reads components instead of bands"
     head = "kept the head"
     if new_classes is None and any(key.startswith("head.") for key in changed):
         new_classes = model.num_classes

@@ -63,6 +63,7 @@ class ScaleMix(HSIModel):
     Attributes:
         view_sizes: The channels of each view: spectrum, shape, near, mid, far and wide.
         prior: The pretrained part, which `fit` reads. All zeros from scratch.
+        pretraining_withheld: Whether `fit` has just left it out, since it had seen the scene.
     """
 
     recipe = Recipe(
@@ -76,6 +77,7 @@ class ScaleMix(HSIModel):
     )
 
     prior: Tensor
+    pretraining_withheld = False
 
     def __init__(
         self, in_chans: int = 200, num_classes: int = 16, *, width: int = 16, hidden_dim: int = 128

@@ -71,7 +71,7 @@ def _keep_pretraining(
     found = (training_mask(records, *pair).sum() for pair in zip(scenes, masks, strict=True))
     if sum(found) > _CHANCE_MATCHES:
         notice(f"{parent.name} was pretrained on this scene, so it is trained from scratch.")
-        model.history = [{"pretraining_withheld": True}]
+        model.pretraining_withheld = True
     elif records:
         model.prior.copy_(parent.prior)
         model.trained_on = records

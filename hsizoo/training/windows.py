@@ -21,7 +21,7 @@ class TrainingWindows:
 
     Attributes:
         pixels: (P, bands) preprocessed spectra.
-        index: (N, w²) rows of `pixels`.
+        index: Each window's rows of `pixels`.
         centres: For each scene, the (n, 2) pixels that its windows lie round.
     """
 
@@ -34,7 +34,7 @@ class TrainingWindows:
         device: torch.device,
         dtype: torch.dtype,
     ) -> None:
-        usable, side = model.preprocess.usable.numpy(), model.patch_size
+        usable, side = model.preprocess.usable.numpy(), 2 * model.halo + 1
         pixels, index, self.centres, count = [], [], [], 0
         for scene, mask in zip(scenes, masks, strict=True):
             found = [np.empty((0, 2), int)]
@@ -52,14 +52,11 @@ class TrainingWindows:
         self.pixels = torch.cat(pixels)
         self.index = torch.from_numpy(np.concatenate(index)).to(device)
 
-        cells = torch.arange(side**2, device=device).view(side, side)
-        # A turn would move an even window's centre, so those are only transposed.
-        turns = range(4 if side % 2 else 1)
-        self._symmetries = torch.stack(
-            [c.rot90(k).flatten() for c in (cells, cells.T) for k in turns]
-        )
-        self._offsets = torch.stack([cells // side, cells % side]).flatten(1).float() - side // 2
-        self._reach = side // 2
+        # An even window is cut from the next odd one after turning, which keeps its centre.
+        cells, size = torch.arange(side**2, device=device).view(side, side), model.patch_size
+        turned = [c.rot90(k)[:size, :size].flatten() for c in (cells, cells.T) for k in range(4)]
+        self._symmetries, self._reach = torch.stack(turned), model.halo
+        self._offsets = torch.stack([turned[0] // side, turned[0] % side]).float() - model.halo
 
     def augmented(self, batch: Tensor, recipe: Recipe) -> Tensor:
         """The (N, channels, w, w) windows `batch`, some turned and flipped, some cut by an edge.

@@ -10,6 +10,12 @@ from hsizoo.models.recipe import Recipe
 from hsizoo.models.registry import register_model
 
 
+def _start(layer: nn.Module) -> None:
+    if isinstance(layer, VolumeConv | nn.Linear) and layer.bias is not None:
+        nn.init.kaiming_normal_(layer.weight)
+        nn.init.zeros_(layer.bias)
+
+
 @register_model("cnn3d")
 class CNN3D(PatchModel):
     """Six 3-D convolutions, three of which stand in for pooling along the bands.
@@ -20,6 +26,7 @@ class CNN3D(PatchModel):
         patch_size: The side of the window, at least 5.
     """
 
+    recipe = Recipe(pace=100, max_steps=30_000)  # its steps are cheap, and it needs many
     authors_recipe = Recipe.plain("sgd", 0.01, weight_decay=5e-4, batch_size=100, epochs=100)
 
     def __init__(self, in_chans: int = 200, num_classes: int = 16, *, patch_size: int = 5) -> None:
@@ -40,11 +47,11 @@ class CNN3D(PatchModel):
             nn.ReLU(inplace=True),
         )
         self.num_features = 35 * ((in_chans + 1) // 4 // 2 + 1) * (patch_size - 4) ** 2
+        self.layers.apply(_start)
         self.reset_classifier(num_classes)
-        for layer in self.modules():
-            if isinstance(layer, VolumeConv | nn.Linear) and layer.bias is not None:
-                nn.init.kaiming_normal_(layer.weight)
-                nn.init.zeros_(layer.bias)
+
+    def new_head(self, num_classes: int) -> nn.Module:
+        return super().new_head(num_classes).apply(_start)
 
     def forward_shared(self, x: Tensor) -> Tensor:
         return folded(self.layers(as_volume(x)))

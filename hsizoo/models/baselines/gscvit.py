@@ -46,7 +46,7 @@ class GSCViT(PatchModel):
     Args:
         in_chans: The number of bands.
         num_classes: The number of classes.
-        patch_size: The side of the window, a multiple of 4.
+        patch_size: The side of the window, a multiple of 4 from 8 up.
         num_heads: The authors take 16 for Indian Pines, and 1 for most other scenes.
         groups: Of the convolutions. They take 8 for Indian Pines, and 16 for most others.
     """
@@ -64,8 +64,8 @@ class GSCViT(PatchModel):
         num_heads: int = 16,
         groups: int = 8,
     ) -> None:
-        if patch_size % SIDE:
-            raise HSIZooError(f"gscvit's patch_size must be a multiple of 4, not {patch_size}.")
+        if patch_size % SIDE or patch_size == SIDE:
+            raise HSIZooError(f"gscvit's patch_size must be 8, 12, 16 and so on, not {patch_size}.")
         super().__init__(in_chans, num_classes, patch_size, MinMax(in_chans, "centred"))
         self.stem = nn.Sequential(nn.Conv2d(in_chans, 256, 1), *_activation(256), *_activation(256))
         self.stages = nn.Sequential(

@@ -12,6 +12,13 @@ from hsizoo.models.recipe import Recipe
 from hsizoo.models.registry import register_model
 
 
+def _start(layer: nn.Module) -> None:
+    """As Keras does."""
+    if isinstance(layer, VolumeConv | nn.Conv2d | nn.Linear) and layer.bias is not None:
+        nn.init.xavier_uniform_(layer.weight)
+        nn.init.zeros_(layer.bias)
+
+
 @register_model("hybridsn")
 class HybridSN(PatchModel):
     """Three 3-D convolutions of principal components, a 2-D one, and two dense layers.
@@ -54,11 +61,11 @@ class HybridSN(PatchModel):
             Dropout(0.4),
         )
         self.num_features = 128
+        self.apply(_start)
         self.reset_classifier(num_classes)
-        for layer in self.modules():  # as Keras does
-            if isinstance(layer, VolumeConv | nn.Conv2d | nn.Linear) and layer.bias is not None:
-                nn.init.xavier_uniform_(layer.weight)
-                nn.init.zeros_(layer.bias)
+
+    def new_head(self, num_classes: int) -> nn.Module:
+        return super().new_head(num_classes).apply(_start)
 
     def forward_shared(self, x: Tensor) -> Tensor:
         return self.image(folded(self.volume(as_volume(x)))).relu_()

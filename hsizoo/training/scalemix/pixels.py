@@ -38,12 +38,10 @@ class Pixels(NamedTuple):
 @torch.no_grad()
 def gather(model: ScaleMix, scenes: Sequence[Scene], masks: Sequence[np.ndarray]) -> Pixels:
     """Read the surroundings of the labels under `masks`, and of a sample of other pixels."""
-    parts, count, usable = [], 0, model.preprocess.usable.cpu().numpy()
-    for scene, mask in zip(scenes, masks, strict=True):
+    parts, usable = [], model.preprocess.usable.cpu().numpy()
+    for scene, mask, numbers in zip(scenes, masks, _regions(scenes, masks), strict=True):
         points = np.argwhere(mask)
         targets = np.searchsorted(model.class_ids, scene.truth.values[mask])
-        numbers = regions(points, targets) + count
-        count = numbers.max() + 1
         kept = thinned(torch.from_numpy(targets), _MAX_LABELS // len(scenes)).numpy()
         flat = points[kept] @ [mask.shape[1], 1]
         role = _unlabelled(mask, points, model.halo, len(scenes)).astype(np.uint8)
@@ -61,6 +59,32 @@ def gather(model: ScaleMix, scenes: Sequence[Scene], masks: Sequence[np.ndarray]
         indices = (torch.from_numpy(values[kept]) for values in (targets, numbers))
         parts.append((labelled, *indices, torch.cat(sample)))
     return Pixels(*map(torch.cat, zip(*parts, strict=True)))
+
+
+def _regions(scenes: Sequence[Scene], masks: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Each scene's region numbers. A polygon that several flights cover is one region."""
+    found: list[np.ndarray] = []
+    for scene, mask in zip(scenes, masks, strict=True):
+        points, ids = np.argwhere(mask), scene.truth.values[mask]
+        numbers = regions(points, ids) + max((int(old.max()) + 1 for old in found), default=0)
+        for earlier, earlier_mask, old in zip(scenes, masks, found, strict=False):
+            if scene.grid is None or earlier.grid is None:
+                continue
+            from hsizoo.io.geo import carry
+
+            there = np.floor(carry(points + 0.5, scene.grid, earlier.grid))
+            inside = np.flatnonzero(((there >= 0) & (there < earlier_mask.shape)).all(axis=1))
+            at = there[inside].astype(int).T
+            same = earlier_mask[*at] & (earlier.truth.values[*at] == ids[inside])
+            rows = np.ravel_multi_index(tuple(at[:, same]), earlier_mask.shape)
+            twins = old[np.searchsorted(np.flatnonzero(earlier_mask), rows)]
+            pairs, votes = np.unique([numbers[inside[same]], twins], axis=1, return_counts=True)
+            renamed = np.arange(numbers.max() + 1)
+            for own, twin in pairs.T[votes.argsort()]:  # the largest overlap comes last
+                renamed[own] = twin
+            numbers = renamed[numbers]
+        found.append(numbers)
+    return found
 
 
 def thinned(targets: Tensor, limit: int) -> Tensor:

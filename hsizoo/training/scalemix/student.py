@@ -37,7 +37,8 @@ def train_scalemix(
     fit_prototypes(head, pixels, teacher.metric)
     model.eval()
     shares = (round(share, 3) for share in teacher.shares.tolist())
-    return {"steps": steps, "views": dict(zip(VIEWS, shares, strict=True))}
+    views = dict(zip(VIEWS, shares, strict=True))
+    return {"steps": steps, "views": views, "pretraining_withheld": model.pretraining_withheld}
 
 
 def _distil(head: MixHead, pixels: Pixels, guesses: Tensor, metric: Tensor, run: Run) -> int:
@@ -50,7 +51,7 @@ def _distil(head: MixHead, pixels: Pixels, guesses: Tensor, metric: Tensor, run:
     certain = (_SHARPNESS * one_hot(torch.arange(guesses.shape[1])).float()).softmax(dim=1)
     targets = torch.cat([certain, guesses]).to(run.device)
     rows = torch.cat([torch.arange(len(certain), len(targets)), labels]).to(run.device)
-    weights = labels.bincount()[labels] ** -run.recipe.balance
+    weights = labels.bincount()[labels].float() ** -run.recipe.balance
     batches = run.batches(
         torch.cat([torch.ones(len(guesses)), _LABEL_WEIGHT * weights / weights.mean()])
     )

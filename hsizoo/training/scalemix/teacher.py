@@ -45,7 +45,9 @@ class Teacher:
         self.anchors = [view @ metric for view, metric in zip(views, self.metrics, strict=True)]
         fits = [_kernel_ridge(anchors, self.targets, regions) for anchors in self.anchors]
         self.coefficients, self.left_out = map(torch.stack, zip(*fits, strict=True))
-        self.weights = _mix(self.left_out, self.targets, regions) + torch.tensor(_LEAST_WEIGHT)
+        scattered = bool(pixels.regions.bincount()[pixels.regions].median() < _POLYGON)
+        weights = _mix(self.left_out, self.targets, regions, scattered)
+        self.weights = weights + torch.tensor(_LEAST_WEIGHT)
 
     @property
     def shares(self) -> Tensor:
@@ -110,7 +112,7 @@ def _kernel_ridge(anchors: Tensor, targets: Tensor, regions: Tensor) -> tuple[Te
     return coefficients, targets - errors
 
 
-def _mix(left_out: Tensor, targets: Tensor, regions: Tensor) -> Tensor:
+def _mix(left_out: Tensor, targets: Tensor, regions: Tensor, scattered: bool) -> Tensor:
     """The weights, none negative, that minimise the left-out cross-entropy plus their cost.
 
     A region's pixels are alike, so it counts by the root of their number. A region that is all of
@@ -130,5 +132,5 @@ def _mix(left_out: Tensor, targets: Tensor, regions: Tensor) -> Tensor:
         return value, expected - right + _COST + _SQUARED_COST * weights
 
     start = np.ones(len(scores))
-    bounds = [(0, None)] * 5 + [(0, 0 if size.median() >= _POLYGON else None)]
+    bounds = [(0, None)] * 5 + [(0, None if scattered else 0)]
     return torch.tensor(scipy.optimize.minimize(loss, start, jac=True, bounds=bounds).x).float()
