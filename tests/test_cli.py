@@ -21,7 +21,7 @@ def files(tmp_path, model):
 
 def test_list(cli):
     assert "dbaie_pu" in cli("list")
-    rows = json.loads(cli("list", "*_ip", "--json"))
+    rows = json.loads(cli("list", "dbaie_i*", "--json"))
     assert [(row["name"], row["bands"], row["classes"]) for row in rows] == [("dbaie_ip", 200, 16)]
 
 

@@ -69,7 +69,7 @@ def test_several_scenes_pool_their_classes():
 def test_the_length_follows_the_labels_unless_epochs_are_given(scene, split):
     recipe = Recipe()
     assert recipe.steps(50) < recipe.steps(1000) < recipe.steps(10**6) == recipe.max_steps
-    assert recipe.steps(1024, epochs=600) == 600 * 16
+    assert Recipe(epochs=600).steps(1024) == 600 * 16
     assert fit("dbaie", scene, split.train, epochs=2).history[-1]["steps"] == 2
 
 
@@ -90,15 +90,16 @@ def test_no_data_has_the_effect_of_cropping_it_away(caplog):
 
 def test_augmentation_keeps_the_centre(model, scene, split):
     windows = TrainingWindows(model, [scene], [split.train], torch.device("cpu"), torch.float32)
-    batch = torch.arange(len(windows.targets))
-    turned, mixed = windows.augmented(batch, 0), windows.augmented(batch, 1)
-    assert torch.equal(turned.sort().values, windows.index.sort().values)
-    assert not torch.equal(turned, windows.index)
-    assert not torch.equal(mixed.sort().values, windows.index.sort().values)
-    for index in (turned, mixed):
-        centres = windows.pixels[index[:, 24]]
-        expected = model.preprocess(torch.from_numpy(scene.read()[split.train]))
-        torch.testing.assert_close(centres, expected)
+    batch = torch.arange(len(windows.index))
+    recipes = (Recipe(turn=0, edge_mix=0), Recipe(edge_mix=0), Recipe(edge_mix=1))
+    plain, turned, mixed = (windows.augmented(batch, recipe).flatten(2) for recipe in recipes)
+    assert torch.equal(plain, windows.pixels[windows.index].mT)
+    assert torch.equal(turned.sort().values, plain.sort().values)
+    assert not torch.equal(turned, plain)
+    assert not torch.equal(mixed.sort().values, plain.sort().values)
+    expected = model.preprocess(torch.from_numpy(scene.read()[split.train]))
+    for window in (turned, mixed):
+        torch.testing.assert_close(window[..., 24], expected)
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,10 @@ class StoredTrial:
     @cached_property
     def _content(self) -> bytes:
         scene = self.scene
-        bands = (scene.usable_bands, [] if scene.wavelengths is None else scene.wavelengths)
+        bands = (
+            scene.usable_bands,
+            np.empty(0) if scene.wavelengths is None else scene.wavelengths,
+        )
         digest = hashlib.sha256(json.dumps(scene.class_names).encode())
         for values in (scene.sample_spectra, *bands, scene.truth.values, *self.split):
             digest.update(np.ascontiguousarray(values).data)

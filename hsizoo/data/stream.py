@@ -70,6 +70,7 @@ def _with_halo(
         done = margin + width if across.stop == cols else width  # the next block needs the rest
         above[:, across.start : across.start + done] = piece[height:, :done]
         left = piece[margin:, width:].copy(order="K")
+        del values, new  # with a wide halo, holding these while the next block is read adds up
 
         trailing = Tile(
             slice(down.start - halo, bottom - halo), slice(across.start - halo, right - halo)
@@ -78,6 +79,7 @@ def _with_halo(
         if min(tile.shape) > 0:
             skip_rows, skip_cols = tile.origin - trailing.origin
             yield tile, piece[skip_rows:, skip_cols:]
+        del piece
 
 
 def _like(values: np.ndarray, rows: int, cols: int) -> np.ndarray:

@@ -129,3 +129,4 @@ def _run(
             if search is not None:
                 search.add(tile, np.nan_to_num(trimmed(piece[..., -1], halo - HALO)))
             advance(tile.shape[0] * tile.shape[1])
+            del piece  # before the next is read
