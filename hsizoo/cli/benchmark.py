@@ -95,6 +95,6 @@ def benchmark(
         common.print_json([asdict(result) for result in results])
     else:
         for name in dict.fromkeys(result.scene for result in results):
-            tables = Tables([result for result in results if result.scene == name], name)
+            tables = Tables([result for result in results if result.scene == name], f"{name}.")
             print(plain_table(tables.summary(), tables.caption))
     notice(f"Wrote the tables and maps to {out}")

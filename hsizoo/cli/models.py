@@ -18,10 +18,10 @@ def list_(
     rows = [_row(name) for name in list_models(pattern, pretrained)]
     if as_json:
         return print_json(rows)
-    print(f"{'Name':16}{'Bands':>6}{'Classes':>9}  Weights")
+    print(f"{'Name':20}{'Bands':>6}{'Classes':>9}  Weights")
     for row in rows:
         weights = f"trained on {', '.join(row['trained_on'])}" if row["pretrained"] else "none"
-        print(f"{row['name']:16}{row['bands'] or 'any':>6}{row['classes'] or 'any':>9}  {weights}")
+        print(f"{row['name']:20}{row['bands'] or 'any':>6}{row['classes'] or 'any':>9}  {weights}")
 
 
 def _row(name: str) -> dict[str, Any]:
