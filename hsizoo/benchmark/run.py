@@ -81,10 +81,11 @@ def run_benchmark(
     entrants = {
         label: Entrant(one, recipe, epochs) for label, one in _named(models, "model").items()
     }
-    if isinstance(protocol, Split) and len(_named(scenes, "scene")) > 1:
+    named_scenes = _named(scenes, "scene")
+    if isinstance(protocol, Split) and len(named_scenes) > 1:
         raise HSIZooError("A given split belongs to one scene. Run the scenes apart.")
     plans = {}
-    for name, scene in _named(scenes, "scene").items():
+    for name, scene in named_scenes.items():
         with about(name):
             splitter = Splitter(
                 load_dataset(scene) if isinstance(scene, str) else scene, protocol, train_size

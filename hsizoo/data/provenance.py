@@ -73,7 +73,7 @@ class TrainingPixels:
     def from_json(cls, stored: dict[str, Any]) -> "TrainingPixels":
         keys = unpack(stored["keys"])
         points = unpack(stored["points"]).reshape(2, len(keys)).T
-        return cls(stored["dataset"], points, keys, stored.get("pretraining", False))
+        return cls(stored["dataset"], points, keys, stored["pretraining"])
 
 
 def training_mask(

@@ -27,6 +27,10 @@ class Tile(NamedTuple):
     def grown(self, halo: int) -> "Tile":
         return Tile(*(slice(span.start - halo, span.stop + halo) for span in self))
 
+    def in_padded(self, halo: int) -> "Tile":
+        """This tile with its halo, in an array that has that halo on every side."""
+        return Tile(*(slice(span.start, span.stop + 2 * halo) for span in self))
+
     def shifted(self, by: np.ndarray) -> "Tile":
         spans = zip(self, by.tolist(), strict=True)
         return Tile(*(slice(span.start + step, span.stop + step) for span, step in spans))

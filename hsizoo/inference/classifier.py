@@ -71,10 +71,7 @@ class SceneClassifier:
         height = min(wanted.shape[0], self._side)
         for part in cover(wanted.shape, height, self._side**2 // height):
             if wanted[part].any():
-                grown, centres = (
-                    part.grown(halo).shifted(np.full(2, halo)),
-                    np.argwhere(wanted[part]),
-                )
+                grown, centres = part.in_padded(halo), np.argwhere(wanted[part])
                 values = self._values(piece[grown][..., 1:], valid[grown], centres + halo)
                 result[part][wanted[part]] = values.cpu().numpy()
         return result

@@ -84,10 +84,9 @@ class PatchModel(HSIModel):
         reach, rows = self.shared_reach, np.zeros(needed.shape, int)
         if reach:
             parts = [part for part in cover(needed.shape, side, side) if needed[part].any()]
-            images = [tile[part.grown(reach).shifted(np.full(2, reach))] for part in parts]
-            order = np.concatenate(
-                [np.arange(needed.size).reshape(needed.shape)[p].ravel() for p in parts]
-            )
+            images = [tile[part.in_padded(reach)] for part in parts]
+            numbers = np.arange(needed.size).reshape(needed.shape)
+            order = np.concatenate([numbers[part].ravel() for part in parts])
         else:
             order = np.flatnonzero(needed)
             images = list(tile.flatten(0, 1)[torch.from_numpy(order), None].split(side**2 // 4))
