@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 ON_INDIAN_PINES := dbaie cnn3d dbda spectralformer ssftt morphformer gscvit factoformer
 
-.PHONY: demo test lint docs weights
+.PHONY: demo test gpu lint docs weights
 
 demo: .venv/installed
 	$(BIN)/hsizoo predict indian_pines -o indian_pines.png
 
 test: lint docs
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup
+
+gpu: .venv/installed-dev
+	$(BIN)/pytest tests/test_devices.py
+	$(BIN)/python benchmarks/gpu.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -10,7 +10,7 @@ from scipy.interpolate import CubicSpline
 from hsizoo import Scene, load_dataset, load_model
 from hsizoo.data import bands
 from hsizoo.data.provenance import training_mask
-from hsizoo.inference.classifier import SceneClassifier
+from hsizoo.inference.classifier import classify_pixels
 
 PRESETS = {"indian_pines": "dbaie_ip", "pavia_university": "dbaie_pu"}
 PIXELS, DRAWS = 2000, 6
@@ -36,7 +36,7 @@ def measure(name: str) -> dict[str, list[float]]:
     count = scene.shape[2]
 
     def accuracy(variant: Scene) -> float:
-        prediction = SceneClassifier(model, variant).pixels(test)
+        prediction = classify_pixels(model, variant, test)
         return 100 * (prediction == scene.labels)[test].mean()
 
     cases = {}

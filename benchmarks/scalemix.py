@@ -23,8 +23,7 @@ from hsizoo import (
     pretrain,
     split_labels,
 )
-from hsizoo.inference.classifier import SceneClassifier
-from hsizoo.inference.outputs import Output
+from hsizoo.inference.classifier import classify_pixels
 
 PRETRAINING = ("indian_pines", "pavia_university", "salinas_a")
 PROTOCOLS = [
@@ -97,8 +96,7 @@ def transfer(args: argparse.Namespace) -> None:
 
 def tested(model: HSIModel, scene: Scene, split: Split, **kind: bool) -> np.ndarray:
     """What `predict` gives, for the test pixels alone."""
-    classifier = SceneClassifier(model, scene, output=Output(model, **kind))
-    return classifier.pixels(split.test)[split.test]
+    return classify_pixels(model, scene, split.test, **kind)[split.test]
 
 
 def unknown(args: argparse.Namespace) -> None:
@@ -123,12 +121,7 @@ def scale(args: argparse.Namespace) -> None:
     small = load_dataset("indian_pines")
     cube = np.pad(small.read().astype(np.int16), [(0, 870), (0, 870), (0, 0)], "symmetric")
     scene = Scene(cube, np.pad(small.labels, (0, 870), "symmetric"))
-    start = time.perf_counter()
-    model = fit("scalemix", scene)
-    fitted = time.perf_counter()
-    rate = predict(model, scene).size / (time.perf_counter() - fitted)
-    print(f"{np.count_nonzero(scene.labels):,} labels: fit {fitted - start:.1f} s, ", end="")
-    print(f"predict {rate:,.0f} pixels/s, peak memory {machine.peak_gib():.2f} GiB")
+    print(f"{np.count_nonzero(scene.labels):,} labels: {machine.call(fit, 'scalemix', scene)[1]}")
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ _HOMES = {
     "Split": "data.splits",
     "create_model": "models",
     "evaluate": "evaluation.evaluate",
+    "export_model": "export",
     "fit": "training.fit",
     "list_blocks": "blocks",
     "list_models": "models",
@@ -25,6 +26,7 @@ _HOMES = {
     "plot_map": "plots.maps",
     "predict": "inference.predict",
     "pretrain": "training.scalemix.pretrain",
+    "push_to_hub": "hub",
     "register_block": "blocks",
     "register_model": "models",
     "run_benchmark": "benchmark.run",
@@ -44,6 +46,8 @@ if TYPE_CHECKING:
     from hsizoo.datasets.load import load_dataset as load_dataset
     from hsizoo.errors import HSIZooError as HSIZooError
     from hsizoo.evaluation.evaluate import evaluate as evaluate
+    from hsizoo.export import export_model as export_model
+    from hsizoo.hub import push_to_hub as push_to_hub
     from hsizoo.inference.predict import predict as predict
     from hsizoo.io.load import load_scene as load_scene
     from hsizoo.metrics import Report as Report

@@ -1,6 +1,7 @@
 """Notices and progress bars. Both go to stderr, which leaves stdout to results."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -36,6 +37,7 @@ def no_repeats(*known: str) -> Iterator[None]:
 def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[float], None]]:
     """Show a bar on a terminal or in a notebook, and yield the function that advances it."""
     console = Console(stderr=True)
+    in_front = threading.current_thread() is threading.main_thread()  # unlike a cluster's tasks
     with Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -45,7 +47,7 @@ def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[
         transient=True,
         redirect_stdout=False,
         refresh_per_second=4,
-        disable=not (console.is_terminal or console.is_jupyter),
+        disable=not (in_front and (console.is_terminal or console.is_jupyter)),
     ) as display:
         task = display.add_task(description, total=total, completed=done)
         yield lambda amount: display.advance(task, amount)

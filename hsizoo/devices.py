@@ -1,4 +1,4 @@
-"""Choosing where torch computes, and seeding it."""
+"""Choosing where torch computes, how much at a time, and in what precision."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -7,8 +7,13 @@ import torch
 
 from hsizoo.errors import HSIZooError
 
+Device = str | torch.device
 
-def pick_device(device: str | torch.device = "auto") -> torch.device:
+_BYTES_PER_SHARE = 2**29  # about five times what the largest model needs for a CPU's batch
+_MAX_ROOM, _MPS_ROOM = 128, 8
+
+
+def pick_device(device: Device = "auto") -> torch.device:
     """The device asked for, or for `"auto"` the first there is of CUDA, MPS and the CPU."""
     present = {
         "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
@@ -24,6 +29,15 @@ def pick_device(device: str | torch.device = "auto") -> torch.device:
             f"There is no device {str(device)!r} here. Choose from: auto, {', '.join(choices)}."
         )
     return torch.device(device)
+
+
+def room(device: torch.device) -> int:
+    """How many of a CPU's cache-sized batches and tiles the device takes at once."""
+    if device.type != "cuda":
+        return _MPS_ROOM if device.type == "mps" else 1
+    idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    free = torch.cuda.mem_get_info(device)[0] + idle
+    return min(max(free // _BYTES_PER_SHARE, 1), _MAX_ROOM)
 
 
 @contextmanager
@@ -52,3 +66,14 @@ def full_precision(device: torch.device) -> AbstractContextManager[object]:
     if torch.amp.is_autocast_available(device.type):
         return torch.autocast(device.type, enabled=False)
     return nullcontext()
+
+
+@contextmanager
+def without_tf32() -> Iterator[None]:
+    """cuDNN rounds a convolution's inputs to 10 bits by default, which would change a map."""
+    settings = torch.backends.cudnn.conv  # type: ignore[attr-defined]
+    before, settings.fp32_precision = settings.fp32_precision, "ieee"
+    try:
+        yield
+    finally:
+        settings.fp32_precision = before

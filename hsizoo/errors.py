@@ -49,3 +49,15 @@ def reading(path: Path) -> Iterator[None]:
             error = error.__cause__  # rasterio's outer error only points to the inner one
         cause = " ".join(str(error).split()) or type(error).__name__
         raise HSIZooError(f"Cannot read {path}: {cause}") from error
+
+
+@contextmanager
+def extra(name: str) -> Iterator[None]:
+    """Say how to install what an import in the block finds missing."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise HSIZooError(
+            f"This needs the {name} extra, and {error.name} is missing. In a clone of hsizoo, run: "
+            f'pip install ".[{name}]"'
+        ) from error

@@ -1,8 +1,13 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import torch
 
 from hsizoo import Recipe, Scene
+from hsizoo.models.registry import registered_models
 
+ROOT = Path(__file__).parents[1]
 QUICK = Recipe(pace=6, batch_size=32)
 ONE_STEP = Recipe(max_steps=1)
 IDS = (1, 4, 300)
@@ -29,3 +34,17 @@ def make_scene(**options):
 def same_weights(one, other):
     a, b = one.state_dict(), other.state_dict()
     return a.keys() == b.keys() and all(torch.equal(a[key], b[key]) for key in a)
+
+
+def architectures():
+    """Ours, without those that tests register."""
+    return sorted(n for n, cls in registered_models().items() if cls.__module__[:7] == "hsizoo.")
+
+
+def examples(page, heading=""):
+    """Yield ("python", block) and ("sh", line) for a page, or its sections with such a heading."""
+    for section in page.read_text("utf-8").split("\n## "):
+        if heading in section.partition("\n")[0]:
+            for language, block in re.findall(r"(?s)```(sh|python)\n(.*?)```", section):
+                for example in block.splitlines() if language == "sh" else [block]:
+                    yield language, example

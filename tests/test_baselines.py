@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import make_scene, same_weights
+from helpers import architectures, make_scene, same_weights
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from hsizoo import HSIZooError, PatchModel, Recipe, Scene, create_model, fit, list_models, predict
+from hsizoo import HSIZooError, PatchModel, Recipe, Scene, create_model, fit, predict
 from hsizoo.blocks import Attend, Morphology, WindowAttention
 from hsizoo.blocks.mish import Mish
 from hsizoo.data.statistics import BandStatistics
@@ -25,7 +25,6 @@ COUNTS = {
     "gscvit": (564_624, 539_337, 550_414),
     "factoformer": (148_620, 138_629, 143_146),
 }
-ARCHITECTURES = sorted(set(list_models()) - set(list_models(pretrained=True)))
 TWO_STEPS = Recipe(max_steps=2, batch_size=4)
 
 
@@ -61,7 +60,7 @@ def test_vit_is_dbaie_with_empty_slots():
     assert torch.equal(vit(x), ablated(x))
 
 
-@pytest.mark.parametrize("name", ARCHITECTURES)
+@pytest.mark.parametrize("name", architectures())
 def test_predict_gives_the_plain_modules_logits(name):
     """On every side of the shared layers' 32-pixel parts, at the border and beside no-data."""
     scene = make_scene(rows=9, cols=36, bands=13)
@@ -74,15 +73,27 @@ def test_predict_gives_the_plain_modules_logits(name):
         if isinstance(model, PatchModel):
             padded = F.pad(image, (model.halo,) * 4, value=np.nan)
             window = padded[:, row : row + side, col : col + side]
-            values = model.preprocess(window.permute(1, 2, 0))
-            fill = 0 if model.shared_reach else values[side // 2, side // 2]
-            values = torch.where(window[0, ..., None].isnan(), fill, values).permute(2, 0, 1)
-            logits = model.head(model.forward_windows(model.forward_shared(values[None])))[0]
-            if not window.isnan().any():
-                assert_close(model(window[None])[0], logits, atol=1e-4, rtol=0)
+            logits = model(window[None])[0]
         else:
             logits = model(image[None])[0, :, row, col]
-        assert_close(found[row, col], logits.softmax(0), atol=1e-4, rtol=0)
+        assert_close(found[row, col].log(), logits.log_softmax(0), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(("name", "zeros"), [("vit", False), ("cnn3d", True)])
+def test_what_stands_in_for_no_data(name, zeros):
+    model = randomised(create_model(name, in_chans=12, patch_size=5))
+    x = torch.randn(1, 12, 5, 5)
+    filled, x[0, 3, 0, 1], x[0, :, 4, 4] = x.clone(), np.nan, 0
+    filled[0, :, 0, 1] = filled[0, :, 4, 4] = 1e-9 if zeros else x[0, :, 2, 2]
+    assert_close(model(x), model(filled))
+
+
+def test_folding_keeps_the_logits_of_the_trained_dbaie(indian_pines):
+    model = create_model("dbaie_ip", pretrained=True)
+    x = torch.from_numpy(indian_pines.read()).unfold(0, 7, 14).unfold(1, 7, 14).flatten(0, 1)
+    folded = model.for_prediction()
+    assert folded.interaction.pointwise.weight.shape[0] == 32 + 64
+    assert_close(folded(x), model(x), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("name", COUNTS)

@@ -185,7 +185,7 @@ def test_dbaie_wires_its_blocks_as_the_paper_does():
     a = model.spectral_stem(x)
     e, m = model.attention(a, model.spatial_stem(a))
     tokens = model.encoder(model.tokenizer(model.interaction(e, m, x)))
-    assert_close(model.forward_windows(x), model.norm(tokens[:, 0]))
+    assert_close(model.forward_windows(model.forward_shared(x)), model.norm(tokens[:, 0]))
 
 
 def test_dropout_drops_its_share_evenly_and_keeps_the_mean():

@@ -60,6 +60,12 @@ def flip_last_byte(data):
         ("config.json", (b'"format_version": 1', b'"format_version": 2'), "format 2.*Upgrade"),
         ("config.json", (b'"dbaie"', b'"other"'), "'other', which is not registered"),
         ("config.json", (b'"dim": 64', b'"dim": 32'), "disagree about"),
+        ("config.json", (b'"dim": 64', b'"dim": 640000'), "far larger than its weights"),
+        ("config.json", (b'"in_chans": 12', b'"in_chans": 1200000'), "far larger"),
+        ("config.json", (b'"depth": 5', b'"depth": 5000000000'), "far larger"),
+        ("config.json", (b'"num_classes": 3', b'"num_classes": 3000000000'), "far larger"),
+        ("config.json", (b'"dim": 64', b'"dim": 6' + 30 * b"4"), "Cannot build"),
+        ("config.json", (b'"patch_size": 7', b'"patch_size": 7001'), "at most 101"),
         ("config.json", (b'"id": 1,', b'"id": 9,'), "ascending id"),
     ],
 )

@@ -6,7 +6,6 @@ import torch
 from helpers import IDS, NAMES, ONE_STEP, QUICK, make_arrays, make_scene, same_weights
 
 from hsizoo import HSIZooError, Recipe, Scene, evaluate, fit, predict
-from hsizoo.devices import pick_device
 from hsizoo.training.windows import TrainingWindows
 
 FEW_STEPS = Recipe(max_steps=3)
@@ -100,24 +99,6 @@ def test_augmentation_keeps_the_centre(model, scene, split):
     expected = model.preprocess(torch.from_numpy(scene.read()[split.train]))
     for window in (turned, mixed):
         torch.testing.assert_close(window[..., 24], expected)
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
-)
-def test_the_device_is_picked_in_order(monkeypatch, cuda, mps, expected):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: int(cuda))
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert pick_device("auto").type == expected
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_cuda_learns_and_agrees_with_the_cpu(scene, split):
-    model = fit("dbaie", scene, split.train, device="cuda", recipe=QUICK)
-    on_gpu, on_cpu = (predict(model, scene, proba=True, device=d) for d in ("cuda", "cpu"))
-    np.testing.assert_allclose(on_gpu, on_cpu, atol=0.01)
-    assert evaluate(predict(model, scene), scene, split.test).oa > 0.95
 
 
 def test_mistakes_are_named(scene):

@@ -114,14 +114,6 @@ def test_timm_loads_presets_and_folders(model, tmp_path):
     assert same_weights(create_model(str(tmp_path)), model)
 
 
-def test_a_hub_commit_loads_from_the_cache(model, tmp_path, monkeypatch):
-    commit = "1" * 40
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    save_model(model, tmp_path / "models--lab--crops" / "snapshots" / commit)
-    assert same_weights(load_model(f"hf-hub:lab/crops@{commit}"), model)
-
-
 def test_other_counts_reset_only_what_depends_on_them(caplog):
     old = load_model("dbaie_ip")
     new = create_model("dbaie_ip", pretrained=True, in_chans=103, num_classes=9)

@@ -5,7 +5,7 @@ from helpers import IDS, QUICK, make_arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hsizoo import HSIZooError, Scene, create_model, evaluate, fit, load_scene, predict
-from hsizoo.inference.classifier import SceneClassifier
+from hsizoo.inference.classifier import Classifier
 from hsizoo.io.maps import read_map
 
 
@@ -99,7 +99,7 @@ def test_an_interruption_leaves_the_earlier_map(model, scene, tmp_path, monkeypa
 
     predict(model, scene, tmp_path / name)
     before = files()
-    monkeypatch.setattr(SceneClassifier, "piece", interrupt)
+    monkeypatch.setattr(Classifier, "piece", interrupt)
     with pytest.raises(KeyboardInterrupt):
         predict(model, scene, tmp_path / name, tile_size=16)
     assert files() == before

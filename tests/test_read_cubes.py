@@ -13,7 +13,7 @@ from rasters import CUBE, LABELS, MAP_INFO, TRANSFORM, WAVELENGTHS, listed, writ
 from scipy.io import savemat
 
 from hsizoo import HSIZooError, Scene, load_scene, predict
-from hsizoo.data.tiles import Tile, reading_shape
+from hsizoo.data.tiles import Tile, cover, reading_shape
 from hsizoo.io.load import load_labels
 
 
@@ -59,7 +59,7 @@ def test_any_envi_layout_round_trips(tmp_path, seed):
     assert scene.read().dtype == np.dtype("=f4")
     assert_array_equal(scene.read(), cube.astype("f4"))
     padded = np.pad(cube.astype("f4"), ((2, 2), (2, 2), (0, 0)), constant_values=np.nan)
-    for tile in scene.tiles(7):
+    for tile in cover(scene.shape, 7, 7):
         grown = Tile(*(slice(span.start, span.stop + 4) for span in tile))
         assert_array_equal(scene.read(tile, halo=2), padded[grown])
 

@@ -4,6 +4,8 @@ from helpers import make_arrays
 from numpy.testing import assert_array_equal
 
 from hsizoo import HSIZooError, Scene
+from hsizoo.data.stream import stream
+from hsizoo.data.tiles import bounding_tile
 
 CUBE, LABELS = make_arrays()
 
@@ -84,12 +86,15 @@ def test_bad_input_is_named(arguments, message):
         Scene(**{"cube": CUBE} | arguments)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(60))
 def test_streaming_covers_the_scene_once_with_the_right_halos(seed):
     rng = np.random.default_rng(seed)
     scene = Scene(rng.random((*rng.integers(1, 30, 2), 2)))
+    scene.source.block = tuple(rng.integers(1, 9, 2))
     halo, covered = int(rng.integers(0, 6)), np.zeros(scene.shape[:2], int)
-    for tile, piece in scene.stream(halo, int(rng.integers(1, 20))):
+    area = bounding_tile(rng.integers(0, scene.shape[:2], (2, 2))) if seed % 2 else None
+    for tile, piece in stream(scene.source, halo, int(rng.integers(1, 20)), area=area):
         assert_array_equal(piece, scene.read(tile, halo))
         covered[tile] += 1
-    assert (covered == 1).all()
+    covered[area or ...] -= 1
+    assert not covered.any()

@@ -7,18 +7,19 @@ from rasters import AWKWARD_NAMES, CUBE, TRANSFORM, UTM, write_flight, write_tif
 from hsizoo import HSIZooError, Scene, load_scene, predict
 from hsizoo.data.classes import Classes
 from hsizoo.data.source import Grid, Source
+from hsizoo.data.tiles import cover
 from hsizoo.io import gdal
 from hsizoo.io.load import load_labels
 from hsizoo.io.maps import MapHeader, open_map, read_map
 
 
-def write_map(path, values, classes, transform=TRANSFORM, tile_size=None):
+def write_map(path, values, classes, transform=TRANSFORM, tile_size=512):
     grid = Grid(tuple(transform)[:6], rasterio.CRS.from_string(UTM).to_wkt())
     scene = Scene(Source(values[..., None], grid=grid))
     with open_map(
         path, scene, MapHeader("m", classes, values.shape, grid, np.argwhere(values)[::3]), ()
     ) as write:
-        for tile in scene.tiles(tile_size):
+        for tile in cover(scene.shape, tile_size, tile_size):
             write(tile, values[tile].astype(classes.dtype))
     return grid
 

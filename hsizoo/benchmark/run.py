@@ -3,24 +3,25 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
-
-import torch
 
 from hsizoo.atomic import protect_inputs, staged
 from hsizoo.benchmark.entrants import Entrant
 from hsizoo.benchmark.protocols import Name, Splitter
 from hsizoo.benchmark.results import Result
+from hsizoo.benchmark.spread import Job, finished
 from hsizoo.benchmark.tables import Tables
 from hsizoo.benchmark.trial import StoredTrial
+from hsizoo.cluster import Cluster, Scheduler, connected
 from hsizoo.console import no_repeats, notice
 from hsizoo.data.provenance import training_mask
 from hsizoo.data.scene import Scene
 from hsizoo.data.splits import Split
 from hsizoo.datasets.load import load_dataset
-from hsizoo.devices import pick_device
+from hsizoo.devices import Device, pick_device
 from hsizoo.errors import HSIZooError, about, check_count
 from hsizoo.inference.inputs import NO_WAVELENGTHS
 from hsizoo.models import HSIModel, Recipe
@@ -43,7 +44,8 @@ def run_benchmark(
     epochs: int | None = None,
     repeat_under: float | None = None,
     keep_weights: bool = False,
-    device: str | torch.device = "auto",
+    device: Device = "auto",
+    scheduler: Scheduler = None,
 ) -> list[Result]:
     """Train and test each model on each scene and seed, and write tables and maps.
 
@@ -66,6 +68,8 @@ def run_benchmark(
         repeat_under: A model whose first run takes more seconds than this gets no further seeds.
         keep_weights: Save each run's model beside its result.
         device: As in `fit`.
+        scheduler: A dask scheduler's address or a `Client`, whose workers then share the runs.
+            They must see `out` and the scenes' files.
 
     Example:
         ```python
@@ -77,7 +81,7 @@ def run_benchmark(
     seeds = list(map(int, seeds))
     if not seeds or len(set(seeds)) < len(seeds):
         raise HSIZooError("Give at least one seed, and each only once.")
-    folder, target = Path(out).expanduser(), pick_device(device)
+    folder, target = Path(out).expanduser(), device if scheduler else pick_device(device)
     entrants = {
         label: Entrant(one, recipe, epochs) for label, one in _named(models, "model").items()
     }
@@ -93,19 +97,21 @@ def run_benchmark(
             stem = f"{_slug(name)}-{splitter.name}"
             _check_outputs(folder, stem, splitter.scene)
             splits = _splits(splitter, seeds, list(entrants.values()))
+            runs = folder.absolute() / _RUNS / stem
             plans[stem] = [
-                StoredTrial(
-                    folder / _RUNS / stem, name, splitter, split, seed, target, keep_weights
-                )
+                StoredTrial(runs, name, splitter, split, seed, target, keep_weights)
                 for seed, split in zip(seeds, splits, strict=True)
             ]
     results, budget = [], f"Recipe: {'custom' if isinstance(recipe, Recipe) else recipe}"
     budget += "." if epochs is None else f", {epochs} epochs."
-    with no_repeats(NO_WAVELENGTHS):
-        for stem, trials in plans.items():
-            found = list(_run(trials, entrants, repeat_under))
-            _write(folder, stem, found, trials[0], entrants, budget)
-            results += found
+    with no_repeats(NO_WAVELENGTHS), connected(scheduler) as cluster:
+        # A cluster takes all scenes at once. Without one, each is written before the next starts.
+        for stems in [list(plans)] if cluster else [[stem] for stem in plans]:
+            done = _run([plans[stem] for stem in stems], entrants, repeat_under, cluster)
+            for stem in stems:
+                found = [result for job, result in done if job.trials is plans[stem]]
+                _write(folder, stem, found, plans[stem][0], entrants, budget)
+                results += found
     return results
 
 
@@ -157,23 +163,44 @@ def _splits(splitter: Splitter, seeds: Sequence[int], entrants: list[Entrant]) -
 
 
 def _run(
-    trials: list[StoredTrial], entrants: dict[str, Entrant], repeat_under: float | None
-) -> Iterator[Result]:
-    slow = set()
-    for trial in trials:
-        for label, entrant in entrants.items():
-            if label in slow:
-                continue
-            if not (stored := trial.is_done(entrant)):
-                with about(label):
-                    trial.run(label, entrant)
-            result = trial.result(label, entrant)
-            outcome = f"OA {result.accuracy['oa']:.2%}" + " (stored)" * stored
-            notice(f"{trial.name}, seed {trial.seed}, {label}: {outcome}")
-            seconds = (result.fit_seconds or math.inf) + (result.test_seconds or 0)  # or resumed
-            if trial is trials[0] and repeat_under is not None and seconds > repeat_under:
-                slow.add(label)
-            yield result
+    scenes: list[list[StoredTrial]],
+    entrants: dict[str, Entrant],
+    repeat_under: float | None,
+    cluster: Cluster | None,
+) -> list[tuple[Job, Result]]:
+    jobs = [
+        Job(trials, number, label, entrant)
+        for trials in scenes
+        for number in range(len(trials))
+        for label, entrant in entrants.items()
+    ]
+    if repeat_under is None:
+        return list(_results(jobs, cluster))
+    first = list(_results([job for job in jobs if not job.number], cluster))
+    quick = {
+        (result.scene, result.model)
+        for _, result in first
+        if (result.fit_seconds or math.inf) + (result.test_seconds or 0) <= repeat_under
+    }  # a resumed fit has no time, and counts as slow
+    later = [job for job in jobs if job.number and (job.trial.name, job.label) in quick]
+    return first + list(_results(later, cluster))
+
+
+def _results(jobs: list[Job], cluster: Cluster | None) -> Iterator[tuple[Job, Result]]:
+    """Two labels may stand for one entrant, whose run is then made once."""
+    paths = [job.trial.path(job.entrant, "") for job in jobs]
+    new = [
+        paths.index(paths[number]) == number and not job.trial.is_done(job.entrant)
+        for number, job in enumerate(jobs)
+    ]
+    running = finished(list(compress(jobs, new)), cluster)
+    for job, is_new in zip(jobs, new, strict=True):
+        if is_new:
+            next(running)
+        trial, result = job.trial, job.trial.result(job.label, job.entrant)
+        outcome = f"OA {result.accuracy['oa']:.2%}" + " (stored)" * (not is_new)
+        notice(f"{trial.name}, seed {trial.seed}, {job.label}: {outcome}")
+        yield job, result
 
 
 def _write(

@@ -18,10 +18,11 @@ from hsizoo.benchmark.protocols import Splitter
 from hsizoo.benchmark.results import Result
 from hsizoo.data.scene import Scene
 from hsizoo.data.splits import Split
+from hsizoo.devices import Device, pick_device
 from hsizoo.errors import HSIZooError, reading
 from hsizoo.evaluation.evaluate import evaluate
 from hsizoo.evaluation.references import Trial
-from hsizoo.inference.classifier import SceneClassifier
+from hsizoo.inference.classifier import classify_pixels
 from hsizoo.models import save_model
 from hsizoo.training.fit import fit
 
@@ -36,7 +37,7 @@ class StoredTrial:
         splitter: The scene and its protocol.
         split: The pixels of this seed.
         seed: Of the training.
-        device: Where to compute.
+        device: Where to compute, on the machine that does.
         keep_weights: Save each model beside its result.
     """
 
@@ -45,7 +46,7 @@ class StoredTrial:
     splitter: Splitter
     split: Split
     seed: int
-    device: torch.device
+    device: Device
     keep_weights: bool
 
     @property
@@ -130,9 +131,7 @@ class StoredTrial:
             entrant.start(scene.shape[2], self.seed), scene, train, recipe=entrant.recipe, **options
         )
         fitted = time.perf_counter()
-        prediction = SceneClassifier(model, scene, self.device, check_units=False).pixels(
-            self._used
-        )
+        prediction = classify_pixels(model, scene, self._used, self.device)
         tested = time.perf_counter()
         report = evaluate(prediction, scene, test, model=model, references=self.keep_weights)
         if self.keep_weights:
@@ -141,7 +140,7 @@ class StoredTrial:
                 command = f"hsizoo train {public} -m {entrant.name} --seed {self.seed} -o model"
                 model.history[-1]["command"] = command
             save_model(model, self.path(entrant, ""), overwrite=True)
-        machine = {"device": self.device.type, "threads": torch.get_num_threads()}
+        machine = {"device": pick_device(self.device).type, "threads": torch.get_num_threads()}
         return prediction, {
             "accuracy": report.to_dict(),
             "train_accuracy": float(np.mean(prediction[train] == scene.truth.values[train])),

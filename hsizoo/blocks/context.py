@@ -5,6 +5,9 @@ runs over contiguous memory. Each step shortens them at both ends. What wraps ro
 only ever reaches the halo.
 """
 
+from collections.abc import Iterator
+from itertools import islice
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
@@ -59,22 +62,25 @@ class EdgeContext(nn.Module):
             found = found[found > 1e-3 * found.mean()]  # resampled scenes repeat pixels
             self.scale[stage] = found.median() if len(found) else 1
 
-    def forward(self, x: Tensor, valid: Tensor) -> list[Tensor]:
-        """`valid` is (N, 1, H, W) of zeros and ones. `x` is zero wherever `valid` is."""
+    def forward(self, x: Tensor, valid: Tensor, count: int = 4) -> list[Tensor]:
+        """The first `count` views. `valid` is (N, 1, H, W) of 0 and 1, and `x` is 0 where it is."""
         height, width = x.shape[-2] - 2 * self.halo, x.shape[-1]
         x, valid = (pad(part.flatten(2), (self.halo, self.halo)) for part in (x, valid))
+        views = (_middle(view, height * width) for view in self._views(x, valid, width))
+        inner = slice(self.halo, -self.halo)
+        return [view.unflatten(-1, (height, width))[..., inner] for view in islice(views, count)]
+
+    def _views(self, x: Tensor, valid: Tensor, width: int) -> Iterator[Tensor]:
         near, textured = self._near(x, valid, width)
+        yield near
         paths = self._paths(near[:, :-1], _middle(valid, near.shape[-1]), width)
-        mid = _attend_along(near, paths, _MID, width)
-        far = _attend_along(mid, paths, _FAR, width)
-        length = height * width + 2 * sum(_WIDE) * (width + 1)
+        yield (mid := _attend_along(near, paths, _MID, width))
+        yield _attend_along(mid, paths, _FAR, width)
+        length = x.shape[-1] - 2 * (self.halo - sum(_WIDE)) * (width + 1)
         total = torch.cat([_middle(textured, length), _middle(valid, length)], dim=1)
         for step in _WIDE:
             total = _box(total, step, width)
-        wide = total[:, :-1] / total[:, -1:].clamp_min(1)
-        views = (_middle(view, height * width) for view in (near, mid, far, wide))
-        inner = slice(self.halo, -self.halo)
-        return [view.unflatten(-1, (height, width))[..., inner] for view in views]
+        yield total[:, :-1] / total[:, -1:].clamp_min(1)
 
     def _near(self, x: Tensor, valid: Tensor, width: int) -> tuple[Tensor, Tensor]:
         """The near view, and the input that it was made from: `x` with its texture."""
@@ -111,7 +117,7 @@ class EdgeContext(nn.Module):
         paths = {1: weights}
         while (half := max(paths)) < max(_FAR):
             paths[2 * half] = [
-                torch.minimum(weight[..., :-offset], weight[..., offset:])
+                torch.minimum(*_shifted(weight, offset))
                 for weight, offset in zip(paths[half], _offsets(half, width), strict=True)
             ]
         return paths
@@ -126,14 +132,20 @@ def _middle(x: Tensor, length: int) -> Tensor:
     return x.narrow(-1, (x.shape[-1] - length) // 2, length)
 
 
+def _shifted(x: Tensor, offset: int, count: int = 2) -> list[Tensor]:
+    """Views whose entries i are `x` at i, at i + `offset`, and so on."""
+    length = x.shape[-1] - (count - 1) * offset
+    return [x.narrow(-1, number * offset, length) for number in range(count)]
+
+
 def _distance(x: Tensor, offset: int) -> Tensor:
     """Entry i is the distance between pixels i and i + `offset`."""
-    squares = (x[..., offset:] - x[..., :-offset]).square_().sum(dim=1, keepdim=True)
+    squares = torch.sub(*_shifted(x, offset)).square_().sum(dim=1, keepdim=True)
     return squares.clamp_min(1e-20).sqrt()
 
 
 def _both(valid: Tensor, offset: int) -> Tensor:
-    return valid[..., offset:] * valid[..., :-offset]
+    return torch.mul(*_shifted(valid, offset))
 
 
 def _neighbours(edges: list[Tensor], dilation: int, width: int) -> list[tuple[int, Tensor]]:
@@ -141,9 +153,9 @@ def _neighbours(edges: list[Tensor], dilation: int, width: int) -> list[tuple[in
     margin = dilation * (width + 1)
     length = edges[0].shape[-1] + dilation - 2 * margin
     return [
-        (margin + shift, edge.narrow(-1, margin + min(shift, 0), length))
+        (margin + shift, edge.narrow(-1, margin - back, length))
         for edge, offset in zip(edges, _offsets(dilation, width), strict=True)
-        for shift in (offset, -offset)
+        for shift, back in ((offset, 0), (-offset, offset))
     ]
 
 
@@ -174,5 +186,6 @@ def _attend_along(
 def _box(x: Tensor, step: int, width: int) -> Tensor:
     """The sum over a 3 x 3 grid of pixels that are `step` apart."""
     for offset in (step * width, step):
-        x = (x[..., : -2 * offset] + x[..., offset:-offset]).add_(x[..., 2 * offset :])
+        first, second, third = _shifted(x, offset, 3)
+        x = (first + second).add_(third)
     return x

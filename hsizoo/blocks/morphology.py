@@ -54,5 +54,7 @@ def _max_plus(windows: Tensor, offsets: Tensor) -> Tensor:
 
 
 def _maxima(windows: Tensor, offsets: Tensor) -> Tensor:
+    if torch.compiler.is_exporting():  # the number of windows is open, so it cannot be split
+        return torch.stack([(windows + row).amax(dim=1) for row in offsets], dim=1)
     rows = max(1, _CHUNK * (1 if windows.is_cpu else 256) // offsets.numel())
     return torch.cat([(part[:, None] + offsets).amax(dim=2) for part in windows.split(rows)])

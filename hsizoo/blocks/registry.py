@@ -55,6 +55,11 @@ def list_blocks() -> list[str]:
     return sorted(_blocks)
 
 
+def registered_blocks() -> dict[str, type[nn.Module]]:
+    """The classes by name."""
+    return dict(_blocks)
+
+
 def create_block(name: str, **sizes: Any) -> nn.Module:
     """Build the block `name` with those of `sizes` that its constructor takes."""
     if name not in _blocks:

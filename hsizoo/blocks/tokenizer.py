@@ -79,6 +79,19 @@ class SPTokenizer(nn.Module):
         return self.embed(weights @ values)  # (12)
 
 
+class ProjectedTokenizer(nn.Module):
+    """What is left of an `SPTokenizer` whose input has been multiplied by W_a and W_v already."""
+
+    def __init__(self, tokenizer: SPTokenizer) -> None:
+        super().__init__()
+        self.num_tokens, self.embed = tokenizer.w_a.shape[1], tokenizer.embed
+
+    def forward(self, x: Tensor) -> Tensor:
+        flat = rearrange(x, "n c h w -> n (h w) c")
+        weights = flat[..., : self.num_tokens].softmax(dim=1).mT  # (10)
+        return self.embed(weights @ flat[..., self.num_tokens :])  # (12)
+
+
 @register_block("pixel")
 class PixelTokenizer(nn.Module):
     """One linear token per pixel, as in a plain ViT. (N, B, w, w) to (N, 1 + w², D).

@@ -9,9 +9,9 @@ from hsizoo.blocks.dropout import Dropout
 from hsizoo.blocks.registry import register_block
 from hsizoo.errors import HSIZooError
 
-# On a CPU, the fused kernel only pays for many keys and without a backward pass, and bfloat16
-# softmax is slow for very few.
-_MANY_KEYS, _FEW_KEYS = 64, 32
+# With fewer keys than this, the fused kernel and bfloat16 softmax are both slow on a CPU. With a
+# backward pass, the fused kernel always is.
+_FEW_KEYS = 32
 
 
 class Attend(nn.Module):
@@ -28,7 +28,7 @@ class Attend(nn.Module):
 
     def forward(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         scale, keys = self.scale or q.shape[-1] ** -0.5, k.shape[-2]
-        if keys >= _MANY_KEYS and not (self.training and (q.is_cpu or self.drop.p)):
+        if keys >= _FEW_KEYS and not (self.training and (q.is_cpu or self.drop.p)):
             return scaled_dot_product_attention(q, k, v, scale=scale)
         scores = q * scale @ k.mT
         if keys < _FEW_KEYS and scores.dtype == torch.bfloat16:
@@ -80,7 +80,8 @@ class TransformerBlock(nn.Module):
     def forward(self, x: Tensor, keep: int | None = None) -> Tensor:
         """With `keep`, only that many leading tokens are computed and returned."""
         qkv = self.qkv(self.norm1(x))
-        q, k, v = rearrange(qkv, "n t (s h d) -> s n h t d", s=3, h=self.num_heads).contiguous()
+        qkv = rearrange(qkv, "n t (s h d) -> s n h t d", s=3, h=self.num_heads)
+        q, k, v = qkv.contiguous() if self.training else qkv
         if keep is not None:
             x, q = x[:, :keep], q[:, :, :keep]
         heads = self.attend(q, k, v)

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, which keeps `--help` quick."""
 
 import io
+import os
 import runpy
 import sys
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from typing import Annotated
 import typer
 
 from hsizoo import __version__
-from hsizoo.cli import benchmark, evaluate, info, models, predict, pretrain, train
+from hsizoo.cli import benchmark, evaluate, export, info, models, predict, pretrain, push, train
 from hsizoo.errors import HSIZooError
 from hsizoo.text import printable
 
@@ -22,6 +23,8 @@ app.command()(predict.predict)
 app.command()(evaluate.evaluate)
 app.command()(benchmark.benchmark)
 app.command()(pretrain.pretrain)
+app.command()(export.export)
+app.command()(push.push)
 
 
 @app.callback(invoke_without_command=True)
@@ -48,6 +51,7 @@ def _root(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A user's mistake gets one line on stderr."""
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages spare torch most page faults
     if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may not fit a pipe's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -45,6 +45,7 @@ def benchmark(
     epochs: common.Epochs = None,
     keep_weights: Annotated[bool, typer.Option("--keep-weights", help="Save the models.")] = False,
     device: common.Device = "auto",
+    scheduler: common.Scheduler = None,
     as_json: common.AsJSON = False,
     label_field: common.LabelField = None,
     layer: common.Layer = None,
@@ -90,6 +91,7 @@ def benchmark(
         repeat_under=repeat_under,
         keep_weights=keep_weights,
         device=device,
+        scheduler=scheduler,
     )
     if as_json:
         common.print_json([asdict(result) for result in results])

@@ -19,6 +19,10 @@ def _reading(help: str, *names: str) -> Any:
 
 AsJSON = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="A dask scheduler, whose workers share the work."),
+]
 Images = Annotated[list[str], typer.Argument(help="Cubes' paths, or data sets' names.")]
 FileLabels = Annotated[
     list[Path] | None,

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from hsizoo.metrics import Report
     from hsizoo.models import HSIModel
 
+_MAX_OPEN = 16  # scenes that a cluster works on together. Each holds a sample of about 100 MB.
+
 
 def predict(
     images: common.Images,
@@ -29,7 +31,7 @@ def predict(
     ],
     model: Annotated[
         str | None,
-        typer.Option("--model", "-m", help="A preset or a folder. A data set has a default."),
+        typer.Option("--model", "-m", help="A preset, a folder or hf-hub:org/name."),
     ] = None,
     proba: Annotated[bool, typer.Option("--proba", help="Write class probabilities.")] = False,
     confidence: Annotated[
@@ -42,6 +44,7 @@ def predict(
         bool, typer.Option("--ignore-units", help="Accept values that look like other units.")
     ] = False,
     device: common.Device = "auto",
+    scheduler: common.Scheduler = None,
     as_json: common.AsJSON = False,
     variable: common.Variable = None,
     band_axis: common.BandAxis = None,
@@ -60,19 +63,28 @@ def predict(
     for path in paths:
         check_map_path(path, inputs, proba or confidence)
 
-    from hsizoo.models import load_model
+    import hsizoo
+    from hsizoo.cluster import connected
 
-    models = {source: load_model(source) for source in set(sources)}
+    models = {source: hsizoo.load_model(source) for source in set(sources)}
     options: dict[str, Any] = {"proba": proba, "confidence": confidence, "unknown": unknown}
     options |= {"device": device, "check_units": not ignore_units}
     results = []
-    for image, source, path in zip(images, sources, paths, strict=True):
-        with about(image):
-            report = _classify(models[source], open_(image), path, options)
-        if report is not None and not as_json:
-            print(report)
-        notice(f"Wrote {path}")
-        results.append({"image": image, "map": str(path), "accuracy": report and report.to_dict()})
+    with connected(scheduler) as cluster:
+        at_once = min(cluster.size, _MAX_OPEN) if cluster and model else 1
+        for start in range(0, len(images), at_once):
+            names, files = images[start : start + at_once], paths[start : start + at_once]
+            learned, scenes = models[sources[start]], list(map(open_, names))
+            outs = [None if file.suffix.lower() == ".png" else file for file in files]
+            maps = hsizoo.predict(learned, scenes, outs, scheduler=cluster, **options)
+            for image, path, scene, prediction in zip(names, files, scenes, maps, strict=True):
+                with about(image):
+                    report = _finish(learned, scene, path, prediction, options)
+                if report is not None and not as_json:
+                    print(report)
+                notice(f"Wrote {path}")
+                accuracy = report and report.to_dict()
+                results.append({"image": image, "map": str(path), "accuracy": accuracy})
     if as_json:
         common.print_json(results)
 
@@ -105,23 +117,19 @@ def _stem(image: str) -> str:
     return re.sub(r"(?i)\.(img|dat|raw|bin|bsq|bil|bip)$", "", Path(image).stem)
 
 
-def _classify(
-    model: "HSIModel", scene: "Scene", path: Path, options: dict[str, Any]
+def _finish(
+    model: "HSIModel", scene: "Scene", path: Path, prediction: Any, options: dict[str, Any]
 ) -> "Report | None":
-    """Write one map, and score it if the scene has labels that the model has not seen."""
+    """Draw a map that is to be a picture, and score it on labels that the model has not seen."""
     import hsizoo
     from hsizoo.console import notice
     from hsizoo.evaluation.evaluate import NothingToScore
 
-    prediction: Any
-    if path.suffix.lower() == ".png":
+    if not isinstance(prediction, Path):
         from hsizoo.inference.outputs import Output
         from hsizoo.plots.maps import save_map_picture
 
-        prediction = hsizoo.predict(model, scene, **options)
         save_map_picture(path, prediction, scene, Output(model, unknown=options["unknown"]).classes)
-    else:
-        prediction = hsizoo.predict(model, scene, path, **options)
     if scene.labels is None or options["proba"] or options["confidence"]:
         return None
     try:

@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from hsizoo.data.scene import Scene
+from hsizoo.data.stream import stream
 from hsizoo.data.tiles import Tile, bounding_tile, cells, trimmed
 
 HALO = 3
@@ -85,9 +86,9 @@ def training_mask(
     """
     search = PixelSearch(records, scene)
     if records:
-        pieces = (
-            scene.stream(HALO) if near is None else ((c, scene.read(c, HALO)) for c in cells(near))
-        )
+        pieces = stream(scene.source, HALO)
+        if near is not None:
+            pieces = ((cell, scene.read(cell, HALO)) for cell in cells(near))
         for tile, piece in pieces:
             search.add(tile, brightness(piece, scene.usable_bands))
     return search.result()

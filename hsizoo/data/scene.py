@@ -15,8 +15,7 @@ from hsizoo.data.labels import LabelMap, no_label_values
 from hsizoo.data.memory import array_source
 from hsizoo.data.nodata import dead_bands, has_data, valid_pixels
 from hsizoo.data.source import Grid, Source, check_size
-from hsizoo.data.stream import stream
-from hsizoo.data.tiles import Tile, bounding_tile, cells, cover, reading_shape
+from hsizoo.data.tiles import Tile, bounding_tile, cells, cover
 from hsizoo.data.wavelengths import nanometres
 from hsizoo.errors import HSIZooError
 
@@ -89,6 +88,11 @@ class Scene:
         return f"<Scene {size}, {self._truth.labelled.sum():,} labels, {len(self.classes)} classes>"
 
     @property
+    def name(self) -> str | None:
+        """The data set's name or the cube's path, if it has either."""
+        return self.dataset or next(map(str, self.source.files), None)
+
+    @property
     def shape(self) -> tuple[int, int, int]:
         """(rows, columns, bands), counting every band, usable or not."""
         return self.source.shape
@@ -153,15 +157,6 @@ class Scene:
         """
         return self.source.read((tile or self.source.extent).grown(halo))
 
-    def tiles(self, size: int | None = None) -> list[Tile]:
-        """Tiles that cover the scene: squares of `size`, or by default what suits the file."""
-        shape = reading_shape(self.shape, self.source.block) if size is None else (size, size)
-        return list(cover(self.shape, *shape))
-
-    def stream(self, halo: int, size: int | None = None) -> Iterator[tuple[Tile, np.ndarray]]:
-        """Yield tiles that cover the scene, each with what `read(tile, halo)` would give."""
-        return stream(self.source, halo, size)
-
     def around(self, mask: np.ndarray, halo: int) -> Iterator[tuple[np.ndarray, ...]]:
         """Read only the surroundings of a mask's pixels, a piece at a time.
 
@@ -191,7 +186,7 @@ class Scene:
     @cached_property
     def sample(self) -> list[np.ndarray]:
         """Small patches from all over the scene, with 65,536 pixels of data if it has as many."""
-        tiles, good = self.tiles(_SAMPLE_SIDE), self.good_bands
+        tiles, good = list(cover(self.shape, _SAMPLE_SIDE, _SAMPLE_SIDE)), self.good_bands
         order = np.random.default_rng(0).permutation(len(tiles))
         patches, count = [], 0
         while count < _SAMPLE_PIXELS and len(order):

@@ -105,6 +105,12 @@ class Source:
     def extent(self) -> Tile:
         return Tile(slice(0, self.shape[0]), slice(0, self.shape[1]))
 
+    @property
+    def path(self) -> Path | None:
+        """The file that its pixels are read from on demand, unless they are in memory."""
+        path = getattr(self.pixels, "path", None)
+        return path if isinstance(path, Path) else None
+
     def stored(self, tile: Tile) -> np.ndarray:
         """A tile's values as they are stored."""
         return np.asanyarray(self.pixels[tuple(tile)])

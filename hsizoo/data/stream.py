@@ -14,7 +14,11 @@ _MAX_STACK = 4
 
 
 def stream(
-    source: Source, halo: int, size: int | None = None, convert: Convert = np.asarray
+    source: Source,
+    halo: int,
+    size: int | None = None,
+    convert: Convert = np.asarray,
+    area: Tile | None = None,
 ) -> Iterator[tuple[Tile, np.ndarray]]:
     """Yield tiles that cover a raster, each with its values and those of its halo.
 
@@ -24,12 +28,26 @@ def stream(
         size: The side of a tile. By default, what suits the file and dwarfs the halo.
         convert: Maps (rows, columns, bands) measurements to float32 (rows, columns, channels),
             pixel by pixel. It sees each pixel once, and its order in memory is kept.
+        area: The part of the raster to cover, if not all.
     """
-    part = reading_shape(source.shape, source.block) if size is None else (size, size)
-    stack = min(_MAX_STACK, 4 * halo // part[0] + 1) if size is None else 1
-    blocks = cover(source.shape, stack * part[0], part[1])
-    converted = ((block, _converted(source, block, part[0], convert)) for block in blocks)
-    return _with_halo(converted, source.shape, halo)
+    area = area or source.extent
+    read = area.grown(halo).clipped(source.shape)
+    start = read.origin // source.block * source.block  # so that the file's blocks stay whole
+    rows, cols = (read.origin + read.shape - start).tolist()
+    part = (size, size) if size else reading_shape((rows, cols, source.shape[2]), source.block)
+    stack = 1 if size else min(_MAX_STACK, 4 * halo // part[0] + 1)
+    grid = cover((rows, cols), stack * part[0], part[1])
+    blocks = (block.shifted(start).within(read) for block in grid)
+    converted = (
+        (block.shifted(-read.origin), _converted(source, block, part[0], convert))
+        for block in blocks
+        if min(block.shape) > 0
+    )
+    for tile, piece in _with_halo(converted, read.shape, halo):
+        kept = tile.shifted(read.origin).within(area)
+        if min(kept.shape) > 0:
+            yield kept, piece[kept.shifted(-read.origin - tile.origin).in_padded(halo)]
+        del piece
 
 
 def _converted(source: Source, block: Tile, height: int, convert: Convert) -> np.ndarray:

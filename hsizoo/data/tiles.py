@@ -36,8 +36,12 @@ class Tile(NamedTuple):
         return Tile(*(slice(span.start + step, span.stop + step) for span, step in spans))
 
     def clipped(self, shape: tuple[int, ...]) -> "Tile":
-        spans = zip(self, shape, strict=False)
-        return Tile(*(slice(max(span.start, 0), min(span.stop, size)) for span, size in spans))
+        return self.within(Tile(slice(0, shape[0]), slice(0, shape[1])))
+
+    def within(self, other: "Tile") -> "Tile":
+        """The overlap. If there is none, a side of its shape is 0 or less."""
+        spans = zip(self, other, strict=True)
+        return Tile(*(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in spans))
 
 
 def cover(shape: tuple[int, ...], height: int, width: int) -> Iterator[Tile]:
@@ -47,9 +51,11 @@ def cover(shape: tuple[int, ...], height: int, width: int) -> Iterator[Tile]:
             yield Tile(slice(row, row + height), slice(col, col + width)).clipped(shape)
 
 
-def reading_shape(shape: tuple[int, int, int], block: tuple[int, int]) -> tuple[int, int]:
-    """A tile of about 64 MB that is made of whole blocks of the file, unless those are huge."""
-    pixels = _TILE_VALUES // max(shape[2], 64)
+def reading_shape(
+    shape: tuple[int, int, int], block: tuple[int, int], pixels: int | None = None
+) -> tuple[int, int]:
+    """A tile of about so many `pixels`, or 64 MB. It is whole blocks, unless those are huge."""
+    pixels = pixels or _TILE_VALUES // max(shape[2], 64)
     height, width = (max(side, _MIN_SIDE // side * side) for side in block)
     if height * width > 2 * pixels:
         height, width = (side if side**2 <= pixels else _MIN_SIDE for side in (height, width))
@@ -79,15 +85,3 @@ def bounding_tile(points: np.ndarray) -> Tile:
     """The smallest tile that holds all of the (n, 2) `points`."""
     (top, left), (bottom, right) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
     return Tile(slice(top, bottom + 1), slice(left, right + 1))
-
-
-def window_index(valid: np.ndarray, centres: np.ndarray, size: int) -> np.ndarray:
-    """Flat indices into `valid` of the window round each of the (n, 2) `centres`: (n, size²).
-
-    The centre stands in for each neighbour that is not valid. Scene borders and no-data are thus
-    the same thing, and neither brings a foreign spectrum into a window.
-    """
-    offsets = np.arange(size) - size // 2
-    middle = (centres @ [valid.shape[1], 1])[:, None]
-    index = middle + (offsets[:, None] * valid.shape[1] + offsets).ravel()
-    return np.where(valid.ravel()[index], index, middle)

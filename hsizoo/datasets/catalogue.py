@@ -20,6 +20,7 @@ class Dataset:
     """A public scene. Its `files` are the cube and the labels; without any, it is bundled."""
 
     title: str
+    sensor: str
     credit: str
     terms: str
     classes: dict[str, str]

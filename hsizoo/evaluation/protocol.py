@@ -14,7 +14,7 @@ from hsizoo.data.scene import Scene
 from hsizoo.data.splits import BUFFER, Method, Split, near, split_labels
 from hsizoo.errors import HSIZooError
 from hsizoo.evaluation.references import Trial, reference_reports
-from hsizoo.inference.classifier import SceneClassifier
+from hsizoo.inference.classifier import classify_pixels
 from hsizoo.metrics import Report
 from hsizoo.models import HSIModel
 
@@ -122,8 +122,7 @@ def _test(model: HSIModel, scenes: list[Scene], splits: list[Split], device: str
         left_out += int((split.test & seen).sum())
         trials.append(Trial(scene, scene.truth, split.train | (seen & scene.truth.labelled), test))
         truths.append(scene.truth.values[test])
-        classifier = SceneClassifier(model, scene, device, check_units=False)
-        guesses.append(classifier.pixels(test)[test])
+        guesses.append(classify_pixels(model, scene, test, device)[test])
         classes = scene.classes | classes
     if not sum(map(len, truths)):
         return None

@@ -1,52 +1,31 @@
-"""A model made ready for one scene."""
+"""A model made ready for one scene's bands."""
 
-import copy
+import math
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from hsizoo.console import progress
+from hsizoo.data.bands import BandMatch
 from hsizoo.data.nodata import valid_pixels
 from hsizoo.data.scene import Scene
 from hsizoo.data.tiles import cover, trimmed
-from hsizoo.devices import pick_device
+from hsizoo.devices import Device, pick_device, room, without_tf32
 from hsizoo.inference.inputs import match_scene
 from hsizoo.inference.outputs import Output
 from hsizoo.models import HSIModel
 
-_CPU_SIDE, _GPU_SIDE = 288, 1024  # of the parts that go through the model at a time
-_CPU_CHUNK, _GPU_CHUNK = 2048, 2**16  # pixels that go through the head at a time
+# What a CPU takes at a time. A GPU takes `room` times as much.
+_PART_PIXELS, _HEAD_PIXELS = 288**2, 2048
 
 
-class SceneClassifier:
+class Classifier:
     """Classifies any part of a scene. The result does not depend on how the parts are cut."""
 
-    def __init__(
-        self,
-        model: HSIModel,
-        scene: Scene,
-        device: str | torch.device = "auto",
-        *,
-        output: Output | None = None,
-        check_units: bool = True,
-    ) -> None:
-        self.scene, self.device = scene, pick_device(device)
-        self.output = output or Output(model)
-        self.bands = match_scene(model, scene, check_units)
-        self.model = copy.deepcopy(model).to(self.device, torch.float32).eval()
-        self._side = _CPU_SIDE if self.device.type == "cpu" else _GPU_SIDE
-
-    def pixels(self, mask: np.ndarray) -> np.ndarray:
-        """A result of the scene's size that is blank outside a boolean map."""
-        halo, result = self.model.halo, self.output.blank(mask.shape)
-        with progress("Testing", int(mask.sum())) as advance:
-            for piece, local, points in self.scene.around(mask, halo):
-                wanted = np.zeros(np.subtract(piece.shape[:2], 2 * halo), bool)
-                wanted[*(local - halo).T] = True
-                result[*points.T] = self.piece(self.prepared(piece), wanted)[wanted]
-                advance(len(points))
-        return result
+    def __init__(self, model: HSIModel, bands: BandMatch, output: Output, device: Device) -> None:
+        self.bands, self.output, self.device = bands, output, pick_device(device)
+        self.model, self._room = model.for_prediction().to(self.device), room(self.device)
 
     @torch.inference_mode()
     def prepared(self, spectra: np.ndarray, spare: int = 0) -> np.ndarray:
@@ -67,20 +46,36 @@ class SceneClassifier:
         """The result for a `prepared` piece less its halo, where `wanted` and there is data."""
         halo, valid = self.model.halo, piece[..., 0] == 1
         wanted = wanted & trimmed(valid, halo)
-        result = self.output.blank(wanted.shape)
-        height = min(wanted.shape[0], self._side)
-        for part in cover(wanted.shape, height, self._side**2 // height):
+        result, pixels = self.output.blank(wanted.shape), self._room * _PART_PIXELS
+        height = min(wanted.shape[0], math.isqrt(pixels))
+        for part in cover(wanted.shape, height, pixels // height):
             if wanted[part].any():
                 grown, centres = part.in_padded(halo), np.argwhere(wanted[part])
-                values = self._values(piece[grown][..., 1:], valid[grown], centres + halo)
+                values = self.values(piece[grown][..., 1:], valid[grown], centres + halo)
                 result[part][wanted[part]] = values.cpu().numpy()
         return result
 
     @torch.inference_mode()
-    def _values(self, values: np.ndarray, valid: np.ndarray, centres: np.ndarray) -> Tensor:
-        tile = torch.from_numpy(values)
+    @without_tf32()
+    def values(self, channels: np.ndarray, valid: np.ndarray, centres: np.ndarray) -> Tensor:
+        """The result for some pixels of a tile, on the device. The tile crosses over once."""
+        tile = torch.from_numpy(channels)
         if self.device.type != "cpu":
             tile = self.model.preprocess(tile.to(self.device))
-        features = self.model.forward_tile(tile, valid, centres)
-        chunks = features.split(_CPU_CHUNK if tile.is_cpu else _GPU_CHUNK)
+        chunks = self.model.forward_tile(tile, valid, centres).split(self._room * _HEAD_PIXELS)
         return torch.cat([self.output.values(self.model, chunk) for chunk in chunks])
+
+
+def classify_pixels(
+    model: HSIModel, scene: Scene, mask: np.ndarray, device: Device = "auto", **kind: bool
+) -> np.ndarray:
+    """A map of an `Output`'s `kind` that is blank outside a boolean map. Units are not checked."""
+    classifier = Classifier(model, match_scene(model, scene, False), Output(model, **kind), device)
+    halo, result = model.halo, classifier.output.blank(mask.shape)
+    with progress("Testing", int(mask.sum())) as advance:
+        for piece, local, points in scene.around(mask, halo):
+            wanted = np.zeros(np.subtract(piece.shape[:2], 2 * halo), bool)
+            wanted[*(local - halo).T] = True
+            result[*points.T] = classifier.piece(classifier.prepared(piece), wanted)[wanted]
+            advance(len(points))
+    return result

@@ -1,5 +1,6 @@
 """What every model of the zoo has, whatever its architecture."""
 
+import copy
 import inspect
 from typing import Any, ClassVar, Self
 
@@ -130,6 +131,13 @@ class HSIModel(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.forward_head(self.forward_features(x))
+
+    def for_prediction(self) -> Self:
+        """A float32 copy in evaluation mode, which `predict` and `export_model` run.
+
+        An architecture may fold its fixed weights together here, as long as the logits stay.
+        """
+        return copy.deepcopy(self).float().eval()
 
     def forward_tile(self, tile: Tensor, valid: np.ndarray, centres: np.ndarray) -> Tensor:
         """The head's (n, `num_features`) input for some pixels of a tile. `predict` calls this.

@@ -17,8 +17,9 @@ _USE = """\
 ```python
 import hsizoo
 
-model = hsizoo.load_model("path/to/this/folder")
-prediction = hsizoo.predict(model, scene)
+model = hsizoo.load_model("{address}")
+scene = hsizoo.load_scene("flight.hdr")
+hsizoo.predict(model, scene, "map.tif")
 ```
 
 The model expects the sensor and the units of its training data. For any other, fine-tune it with
@@ -31,37 +32,42 @@ The part of the model that depends on neither the bands nor the classes. It make
 given labels:
 
 ```sh
-hsizoo train flight.hdr --labels fields.gpkg -m path/to/this/folder -o model
+hsizoo train flight.hdr --labels fields.gpkg -m {address} -o model
 ```
 
 On the scenes below, `train` and `fit` leave the pretraining out and start from scratch, so that it
 cannot flatter their accuracy."""
 
 
-def model_card(model: HSIModel) -> str:
-    """The card's Markdown. It holds no path, no coordinate and no spectrum."""
-    last = model.history[-1] if model.history else {}
+def model_card(model: HSIModel, address: str | None = None, sensor: str | None = None) -> str:
+    """The card's Markdown. It holds no path, no coordinate and no spectrum.
+
+    Args:
+        model: The model.
+        address: What loads it, if it is on the Hub.
+        sensor: The name of its sensor, if that is not a public data set's.
+    """
+    last, address = model.history[-1] if model.history else {}, address or "path/to/this/folder"
     if last.get("pretraining"):
-        parts = [_BASE.format(architecture=model.architecture), "## Training data", _data(model)]
+        head = _BASE.format(architecture=model.architecture, address=address)
+        parts = [head, "## Training data", _data(model)]
     else:
-        parts = _classifier(model)
+        parts = _classifier(model, address, sensor)
     if command := last.get("command"):
         parts += ["## Remaking these weights", f"```sh\n{command}\n```"]
     return "\n\n".join([_FRONT_MATTER, *parts]) + "\n"
 
 
-def _classifier(model: HSIModel) -> list[str]:
-    datasets = list(dict.fromkeys(record.dataset for record in model.trained_on))
-    titles = [catalogue()[name].title for name in datasets if name in catalogue()]
-    bands = f"{model.in_chans} bands"
-    if model.wavelengths is not None:
-        bands += f" from {model.wavelengths.min():.0f} to {model.wavelengths.max():.0f} nm"
+def _classifier(model: HSIModel, address: str, sensor: str | None) -> list[str]:
+    entry = catalogue().get(model.trained_on[-1].dataset or "") if model.trained_on else None
     parameters = sum(parameter.numel() for parameter in model.parameters())
     parts = [
-        f"# {model.architecture}" + (f" for {titles[-1]}" if titles and datasets[-1] else ""),
+        f"# {model.architecture}" + (f" for {entry.title}" if entry else ""),
         f"An hsizoo model with {parameters:,} parameters. It gives each pixel of a hyperspectral "
-        f"scene with {bands} one of {model.num_classes} classes.",
-        _USE,
+        f"scene one of {model.num_classes} classes.",
+        _USE.format(address=address),
+        "## Sensor",
+        _sensor(model, sensor or (entry.sensor if entry else "Not named")),
     ]
     if model.trained_on:
         parts += ["## Training data", _data(model)]
@@ -74,12 +80,23 @@ def _classifier(model: HSIModel) -> list[str]:
     return parts
 
 
+def _sensor(model: HSIModel, name: str) -> str:
+    text = f"{markdown_text(name)}: {model.in_chans} bands"
+    if (centres := model.wavelengths) is None:
+        return f"{text} of unknown wavelengths."
+    listing = ", ".join(f"{centre:g}" for centre in centres)
+    return (
+        f"{text} from {centres.min():.0f} to {centres.max():.0f} nm.\n\n"
+        f"<details><summary>Band centres in nm</summary>\n\n{listing}\n\n</details>"
+    )
+
+
 def _data(model: HSIModel) -> str:
     lines = []
     for record in model.trained_on:
         source = "a scene of the model's author."
         if entry := catalogue().get(record.dataset or ""):
-            source = f"{entry.title}. {entry.credit} Terms: {entry.terms}"
+            source = f"{entry.title} ({entry.sensor}). {entry.credit} Terms: {entry.terms}"
         use = "In pretraining, " * record.pretraining
         lines.append(f"- {use}{len(record.points):,} labelled pixels of {source}")
     lines.append(
@@ -100,7 +117,7 @@ def _classes(model: HSIModel) -> str:
 
 def _accuracy(accuracy: dict[str, Any]) -> str:
     lines = [
-        f"{accuracy['protocol']} Scored on {accuracy['pixels']:,} pixels.\n",
+        f"{markdown_text(accuracy['protocol'])} Scored on {accuracy['pixels']:,} pixels.\n",
         "| Classifier | OA | AA | Kappa |",
         "|---|---:|---:|---:|",
     ]

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -19,6 +19,7 @@ from hsizoo.data.classes import Classes
 from hsizoo.data.provenance import TrainingPixels
 from hsizoo.errors import HSIZooError
 from hsizoo.models.base import HSIModel
+from hsizoo.models.budget import Budget
 from hsizoo.models.card import model_card
 
 FORMAT_VERSION = 1
@@ -53,8 +54,10 @@ def check_destination(folder: Path, names: tuple[str, ...], overwrite: bool) -> 
         )
 
 
-def write_checkpoint(model: HSIModel, folder: Path) -> None:
-    """Write the three files straight into an existing folder."""
+def write_checkpoint(
+    model: HSIModel, folder: Path, address: str | None = None, sensor: str | None = None
+) -> None:
+    """Write the three files straight into an existing folder. The rest is for `model_card`."""
     if "architecture" not in vars(type(model)):
         raise HSIZooError(
             f"{type(model).__name__} could not be loaded again. Decorate it with @register_model."
@@ -80,7 +83,7 @@ def write_checkpoint(model: HSIModel, folder: Path) -> None:
     (folder / WEIGHTS).write_bytes(weights)
     text = json.dumps(config, indent=2, ensure_ascii=False, default=np.generic.item)
     (folder / CONFIG).write_text(text + "\n", encoding="utf-8")
-    (folder / CARD).write_text(model_card(model), encoding="utf-8")
+    (folder / CARD).write_text(model_card(model, address, sensor), encoding="utf-8")
 
 
 def serialised(state: dict[str, torch.Tensor], metadata: dict[str, str] | None = None) -> bytes:
@@ -90,18 +93,15 @@ def serialised(state: dict[str, torch.Tensor], metadata: dict[str, str] | None =
     return safetensors.torch.save(copies, metadata)
 
 
-def read_config(folder: Path) -> dict[str, Any]:
-    """A folder's config, once it is known to be ours and of a format that we can read."""
-    for name in (CONFIG, WEIGHTS):
-        if not (folder / name).is_file():
-            raise HSIZooError(f"{folder} is not a whole model folder: it has no {name}.")
-    with _damage(folder):
-        config = json.loads((folder / CONFIG).read_bytes())
+def read_config(folder: Path, origin: object) -> dict[str, Any]:
+    """A folder's config, if it is ours and of a format that we read. Errors name `origin`."""
+    with _damage(origin):
+        config = json.loads(_part(folder, CONFIG).read_bytes())
         if "hsizoo" not in config:
-            raise HSIZooError(f"{folder} holds a model that was not saved by hsizoo.")
+            raise HSIZooError(f"{origin} holds a model that was not saved by hsizoo.")
         if (version := config["hsizoo"]["format_version"]) > FORMAT_VERSION:
             raise HSIZooError(
-                f"{folder} has checkpoint format {version}, and this hsizoo reads up to "
+                f"{origin} has checkpoint format {version}, and this hsizoo reads up to "
                 f"{FORMAT_VERSION}. Upgrade hsizoo."
             )
         return config | {
@@ -110,9 +110,14 @@ def read_config(folder: Path) -> dict[str, Any]:
         }
 
 
-def restore(model: HSIModel, folder: Path, config: dict[str, Any]) -> None:
-    """Load a folder's weights, strictly, and all that was saved with them."""
-    with _damage(folder):
+def restore(
+    build: Callable[[], HSIModel], folder: Path, config: dict[str, Any], origin: object
+) -> HSIModel:
+    """Build a model, and load its weights, strictly, with all that was saved with them."""
+    budget = Budget(_part(folder, WEIGHTS).stat().st_size, origin)
+    with budget, torch.random.fork_rng(devices=[]):  # the user's random numbers are left alone
+        model = build()
+    with _damage(origin):
         stored = config["hsizoo"]
         with (folder / WEIGHTS).open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() != stored["weights_sha256"]:
@@ -131,6 +136,13 @@ def restore(model: HSIModel, folder: Path, config: dict[str, Any]) -> None:
             model.classes = Classes.from_rows(stored["classes"])
             if model.classes.rows() != stored["classes"] or len(model.classes) != model.num_classes:
                 raise ValueError(f"it must list {model.num_classes} classes, by ascending id")
+    return model
+
+
+def _part(folder: Path, name: str) -> Path:
+    if not (folder / name).is_file():
+        raise HSIZooError(f"{folder} is not a whole model folder: it has no {name}.")
+    return folder / name
 
 
 def differing_tensors(one: dict[str, torch.Tensor], other: dict[str, torch.Tensor]) -> list[str]:
@@ -140,7 +152,7 @@ def differing_tensors(one: dict[str, torch.Tensor], other: dict[str, torch.Tenso
 
 
 @contextmanager
-def _damage(folder: Path) -> Iterator[None]:
+def _damage(origin: object) -> Iterator[None]:
     """Turn whatever a damaged checkpoint raises into one line."""
     try:
         yield
@@ -149,5 +161,5 @@ def _damage(folder: Path) -> Iterator[None]:
     except (KeyError, TypeError, ValueError, zlib.error, safetensors.SafetensorError) as error:
         cause = f"{CONFIG} lacks {error}" if isinstance(error, KeyError) else error
         raise HSIZooError(
-            f"The checkpoint in {folder} is damaged ({cause}). Copy or train it again."
+            f"The checkpoint in {origin} is damaged ({cause}). Copy or train it again."
         ) from error

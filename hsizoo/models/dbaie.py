@@ -1,13 +1,15 @@
 """DBAIE-Net, the double-branch attention interaction encoder."""
 
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import torch
 from timm.layers import ConvNormAct
 from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
 
-from hsizoo.blocks import create_block
+from hsizoo.blocks import SSDIE, SPTokenizer, create_block
+from hsizoo.blocks.tokenizer import ProjectedTokenizer
 from hsizoo.errors import HSIZooError
 from hsizoo.models.patch import PatchModel
 from hsizoo.models.preprocessing import Whitening
@@ -75,6 +77,7 @@ class DBAIE(PatchModel):
             self.spectral_stem = ConvNormAct(in_chans, dim, 1)
             self.spatial_stem = ConvNormAct(dim, dim, 3)
             self.interaction = create_block(interaction or "sum", **sizes)
+            self.skip: nn.Module = nn.Identity()  # the way of X round the blocks
         self.tokenizer = create_block(tokenizer or "pixel", **sizes)
         seq_len = self._trial(self._tokenize).shape[1]
         self.encoder = create_block(encoder or "transformer", **sizes, seq_len=seq_len, keep=1)
@@ -83,23 +86,44 @@ class DBAIE(PatchModel):
         self.reset_classifier(num_classes)
         self._trial(self.forward_windows)
 
-    def _tokenize(self, x: Tensor) -> Tensor:
-        if self.interaction is not None:
-            a = self.spectral_stem(x)
-            a_prime = self.spatial_stem(a)
-            e, m = (a, a_prime) if self.attention is None else self.attention(a, a_prime)
-            x = self.interaction(e, m, x)
-        return self.tokenizer(x)
+    def forward_shared(self, x: Tensor) -> tuple[Tensor, ...]:
+        return (x,) if self.interaction is None else (self.skip(x), self.spectral_stem(x))
 
-    def forward_windows(self, x: Tensor) -> Tensor:
+    def _tokenize(self, shared: tuple[Tensor, ...]) -> Tensor:
+        if self.interaction is None:
+            return self.tokenizer(*shared)
+        x, a = shared
+        a_prime = self.spatial_stem(a)
+        e, m = (a, a_prime) if self.attention is None else self.attention(a, a_prime)
+        return self.tokenizer(self.interaction(e, m, x))
+
+    def forward_windows(self, x: tuple[Tensor, ...]) -> Tensor:
         return self.norm(self.encoder(self._tokenize(x))[:, 0])
 
     @torch.no_grad()
-    def _trial(self, stage: Callable[[Tensor], Tensor]) -> Tensor:
+    def for_prediction(self) -> Self:
+        """Only W_a and W_v read equation 9's sum, so each of its terms takes them in instead.
+
+        The B channels are then never formed, and X is projected once per pixel.
+        """
+        model = super().for_prediction()
+        ssdie, tokenizer = model.interaction, model.tokenizer
+        if type(ssdie) is SSDIE and type(tokenizer) is SPTokenizer:
+            matrix = torch.cat([tokenizer.w_a, tokenizer.w_v], dim=1).T
+            conv: Any = fuse_conv_bn_eval(ssdie.pointwise, ssdie.norm)
+            ssdie.pointwise.weight.data = torch.tensordot(matrix, conv.weight, dims=1)
+            ssdie.add_module("norm", nn.Identity())
+            conv.weight.data, conv.bias.data = matrix[..., None, None], matrix @ conv.bias
+            model.skip, model.tokenizer = conv, ProjectedTokenizer(tokenizer)
+        return model
+
+    @torch.no_grad()
+    def _trial(self, stage: Callable[[tuple[Tensor, ...]], Tensor]) -> Tensor:
         """Run a blank window through the network, to learn whether its blocks fit together."""
         self.eval()
         try:
-            return stage(torch.zeros(1, self.in_chans, self.patch_size, self.patch_size))
+            blank = torch.zeros(1, self.in_chans, self.patch_size, self.patch_size)
+            return stage(self.forward_shared(blank))
         except (TypeError, ValueError, RuntimeError) as error:
             slots = ", ".join(f"{slot}={self.model_args[slot]!r}" for slot in _SLOTS)
             raise HSIZooError(f"A block does not fit its slot ({slots}): {error}") from error

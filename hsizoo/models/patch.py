@@ -1,24 +1,31 @@
 """Models that classify a pixel from the square window round it."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
 from einops import rearrange
 from torch import Tensor, nn
+from torch.nn.functional import max_pool2d
 
-from hsizoo.data.tiles import cover, trimmed, window_index
+from hsizoo.data.tiles import cover, trimmed
+from hsizoo.devices import room
 from hsizoo.errors import HSIZooError, check_count
 from hsizoo.models.base import HSIModel
 from hsizoo.models.preprocessing import Standardisation
+from hsizoo.models.windows import cut_windows, window_index
 
-# What is taken at a time: little enough for a CPU's cache, or enough to keep a GPU busy.
-_CPU_PIXELS, _GPU_PIXELS = 6400, 200_000  # of windows
-_CPU_SIDE, _GPU_SIDE = 32, 256  # of the images that go through the shared layers
+# What a CPU takes at a time, which its cache holds. A GPU takes `room` times as much.
+_WINDOW_PIXELS, _SHARED_PIXELS = 5120, 1024
+_MIN_BATCH = 64
+_MAX_PATCH_SIZE = 101
 
 
 class PatchModel(HSIModel):
     """A module from (N, bands, w, w) windows, in the scene's own units, to (N, classes) logits.
+
+    NaN marks a pixel without data, which a window may hold anywhere but at its centre.
 
     A subclass implements `forward_windows`. `fit` and `predict` then run the preprocessing once
     per pixel, instead of once for each window that holds the pixel. Leading layers that do not
@@ -43,14 +50,16 @@ class PatchModel(HSIModel):
     ) -> None:
         super().__init__(in_chans, num_classes, patch_size // 2, preprocess)
         check_count("patch_size", patch_size, minimum=2 * shared_reach + 1)
+        if patch_size > _MAX_PATCH_SIZE:
+            raise HSIZooError(f"patch_size must be at most {_MAX_PATCH_SIZE}, not {patch_size}.")
         self.patch_size, self.shared_reach = patch_size, shared_reach
 
-    def forward_shared(self, x: Tensor) -> Tensor:
-        """Unpadded layers that suit preprocessed (N, channels, h, w) images of any size."""
+    def forward_shared(self, x: Tensor) -> Tensor | tuple[Tensor, ...]:
+        """Unpadded layers, from (N, channels, h, w) of any size to one image or several."""
         return x
 
-    def forward_windows(self, x: Tensor) -> Tensor:
-        """From windows that went through `forward_shared` to (N, `num_features`)."""
+    def forward_windows(self, x: Any) -> Tensor:
+        """From what `forward_shared` makes of preprocessed windows to (N, `num_features`)."""
         raise NotImplementedError
 
     def pretext(self) -> nn.Module | None:
@@ -64,40 +73,61 @@ class PatchModel(HSIModel):
                 f"{self.name} takes windows of shape (N, {self.in_chans} bands, {side}, {side}), "
                 f"not {tuple(x.shape)}. To adapt it to another sensor, use `fit`."
             )
-        spectra = self.preprocess(rearrange(x, "n b h w -> n h w b"))
+        x = rearrange(x, "n b h w -> n h w b")
+        spectra, centre = self.preprocess(x), slice(side // 2, side // 2 + 1)
+        valid = self.preprocess.valid(x)[..., None]
+        spectra = torch.where(valid, spectra, 0)
+        if not self.shared_reach:
+            spectra = torch.where(valid, spectra, spectra[:, centre, centre])
         return self.forward_windows(self.forward_shared(rearrange(spectra, "n h w b -> n b h w")))
 
     def forward_tile(self, tile: Tensor, valid: np.ndarray, centres: np.ndarray) -> Tensor:
         reach, side = self.shared_reach, self.patch_size - 2 * self.shared_reach
-        tile = torch.where(torch.from_numpy(valid).to(tile.device)[..., None], tile, 0)
-        tile_side, budget = (_CPU_SIDE, _CPU_PIXELS) if tile.is_cpu else (_GPU_SIDE, _GPU_PIXELS)
-        stand_in = trimmed(valid, reach) | bool(reach)
-        index = window_index(stand_in, centres - reach, side)
-        needed = np.zeros(stand_in.shape, bool)
-        needed.flat[index] = True
-        pixels, rows = self._shared(tile, needed, tile_side)
-        batches = torch.from_numpy(rows[index]).to(tile.device).split(max(64, budget // side**2))
-        return torch.cat([self.forward_windows(cut_windows(pixels, batch)) for batch in batches])
+        device, share = tile.device, room(tile.device)
+        tile = torch.where(torch.from_numpy(valid).to(device)[..., None], tile, 0)
+        present = torch.from_numpy(trimmed(valid, reach) | bool(reach)).to(device)
+        needed = _covered(present.shape, centres - reach, side // 2)
+        tables, rows, several = self._shared(tile, needed, share * _SHARED_PIXELS)
+        size, features = max(_MIN_BATCH, share * _WINDOW_PIXELS // side**2), []
+        for batch in torch.from_numpy(centres - reach).to(device).split(size):
+            index = rows[window_index(present, batch, side)]
+            windows = tuple(cut_windows(table, index) for table in tables)
+            features.append(self.forward_windows(windows if several else windows[0]))
+        return torch.cat(features)
 
-    def _shared(self, tile: Tensor, needed: np.ndarray, side: int) -> tuple[Tensor, np.ndarray]:
-        """`forward_shared` of at least the `needed` pixels, and each pixel's row in the result."""
-        reach, rows = self.shared_reach, np.zeros(needed.shape, int)
+    def _shared(
+        self, tile: Tensor, needed: np.ndarray, count: int
+    ) -> tuple[list[Tensor], Tensor, bool]:
+        """Run `forward_shared` on at least the `needed` pixels, about `count` at a time.
+
+        Returns each of its images as (P, channels), each pixel's row there, and whether they came
+        as a tuple.
+        """
+        reach, rows = self.shared_reach, np.zeros(needed.size, int)
         if reach:
-            parts = [part for part in cover(needed.shape, side, side) if needed[part].any()]
+            height = min(math.isqrt(count), needed.shape[0])
+            parts = [p for p in cover(needed.shape, height, count // height) if needed[p].any()]
             images = [tile[part.in_padded(reach)] for part in parts]
             numbers = np.arange(needed.size).reshape(needed.shape)
             order = np.concatenate([numbers[part].ravel() for part in parts])
         else:
             order = np.flatnonzero(needed)
-            images = list(tile.flatten(0, 1)[torch.from_numpy(order), None].split(side**2 // 4))
-        rows.flat[order] = np.arange(len(order))
-        shared = (self.forward_shared(rearrange(image, "h w c -> 1 c h w")) for image in images)
-        return torch.cat([rearrange(part, "1 c h w -> (h w) c") for part in shared]), rows.ravel()
+            spectra = tile.flatten(0, 1)[torch.from_numpy(order).to(tile.device), None]
+            images = list(spectra.split(count // 4))
+        rows[order] = np.arange(len(order))
+        results: list[Any] = [self.forward_shared(x.permute(2, 0, 1)[None]) for x in images]
+        several = isinstance(results[0], tuple)
+        tables = [
+            torch.cat([rearrange(part, "1 c h w -> (h w) c") for part in column])
+            for column in (zip(*results, strict=True) if several else [results])
+        ]
+        return tables, torch.from_numpy(rows).to(tile.device), several
 
 
-def cut_windows(pixels: Tensor, index: Tensor) -> Tensor:
-    """(N, channels, w, w) windows, given as (N, w²) row numbers into (P, channels)."""
-    side = math.isqrt(index.shape[1])
-    return rearrange(
-        pixels.index_select(0, index.flatten()), "(n h w) c -> n c h w", h=side, w=side
-    )
+def _covered(shape: tuple[int, ...], centres: np.ndarray, reach: int) -> np.ndarray:
+    """A boolean map of the pixels within `reach` of the (n, 2) `centres`."""
+    image = torch.zeros(1, *shape)
+    image[0, *torch.from_numpy(centres).T] = 1
+    for rows, cols in ((reach, 0), (0, reach)):
+        image = max_pool2d(image, (2 * rows + 1, 2 * cols + 1), 1, (rows, cols))
+    return image[0].bool().numpy()

@@ -46,6 +46,10 @@ class Standardisation(nn.Module):
         ratio = units_ratio(np.hypot(other.mean, other.std), expected)
         return bool(other.usable[usable].all()) and ratio is None
 
+    def valid(self, spectra: Tensor) -> Tensor:
+        """For (..., bands): the pixels that have every usable band, and not only zeros."""
+        return torch.where(self.usable, spectra, 0).abs().sum(dim=-1) > 0  # false for NaN too
+
     def forward(self, spectra: Tensor) -> Tensor:
         return (spectra - self.mean).div_(self.std).masked_fill_(~self.usable, 0)
 

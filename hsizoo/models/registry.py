@@ -2,15 +2,16 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
 import timm.models
-import torch
 
 from hsizoo.blocks.registry import claim_name
 from hsizoo.errors import HSIZooError, check_count, unknown_name
+from hsizoo.models import remote
 from hsizoo.models.adapt import resize
 from hsizoo.models.base import HSIModel
 from hsizoo.models.checkpoint import CONFIG, WEIGHTS, differing_tensors, read_config, restore
@@ -18,7 +19,7 @@ from hsizoo.models.checkpoint import CONFIG, WEIGHTS, differing_tensors, read_co
 ModelType = TypeVar("ModelType", bound=type[HSIModel])
 ModelSource = HSIModel | str | PathLike[str]
 
-_HUB, _LOCAL = "hf-hub:", "local-dir:"
+_LOCAL = "local-dir:"
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has the weights inside the package; a checkout has them beside it.
 _WEIGHTS = (
@@ -108,7 +109,7 @@ def create_model(
     if not pretrained:
         if name in _architectures:
             return _build(str(name), model_args | counts)
-        config = read_config(_presets[str(name)])
+        config = read_config(_presets[str(name)], name)
         return _build(config["architecture"], config["model_args"] | model_args | counts)
     model = load_model(name)
     if model_args := {
@@ -125,18 +126,24 @@ def load_model(source: str | PathLike[str]) -> HSIModel:
         source: A preset, a model folder, or `"hf-hub:org/name[@revision]"`. A preset's name wins
             over a folder of that name, which `./name` or a `Path` selects.
     """
-    folder = _locate(source)
-    config = read_config(folder)
+    on_hub = isinstance(source, str) and source.startswith(remote.PREFIX)
+    folder = remote.download(str(source)) if on_hub else _locate(source)
+    origin = source if on_hub else folder
+    config = read_config(folder, origin)
     if config["architecture"] not in _architectures:
         raise HSIZooError(
-            f"{folder} holds the architecture {config['architecture']!r}, which is not registered. "
+            f"{origin} holds the architecture {config['architecture']!r}, which is not registered. "
             "Import the module that defines it first, or upgrade hsizoo."
         )
-    with torch.random.fork_rng(devices=[]):  # loading leaves the user's random numbers alone
-        model = _build(config["architecture"], config["model_args"])
-    restore(model, folder, config)
-    model.name = str(source) if str(source).startswith(_HUB) else folder.resolve().name
+    build = partial(_build, config["architecture"], config["model_args"])
+    model = restore(build, folder, config, origin)
+    model.name = str(source) if on_hub else folder.resolve().name
     return model.eval()
+
+
+def registered_models() -> dict[str, type[HSIModel]]:
+    """The architectures' classes by name."""
+    return dict(_architectures)
 
 
 def is_architecture(source: ModelSource) -> bool:
@@ -162,8 +169,6 @@ def _locate(source: str | PathLike[str]) -> Path:
                 f"{source!r} is an architecture, which has no weights. Train it, give a model "
                 f"folder's path, or take a preset: {', '.join(_presets)}."
             )
-        if source.startswith(_HUB):
-            return _download(source.removeprefix(_HUB))
         if source.isidentifier() and not Path(source).exists():
             raise unknown_name("model", source, list_models())
         source = source.removeprefix(_LOCAL)
@@ -172,15 +177,6 @@ def _locate(source: str | PathLike[str]) -> Path:
         folder = folder.parent
     if not folder.is_dir():
         raise HSIZooError(f"There is no model folder at {folder}.")
-    return folder
-
-
-def _download(address: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    repository, _, revision = address.partition("@")
-    folder = Path(hf_hub_download(repository, CONFIG, revision=revision or None)).parent
-    hf_hub_download(repository, WEIGHTS, revision=folder.name)  # the config's own commit
     return folder
 
 
@@ -197,8 +193,9 @@ def _build(architecture: str, arguments: dict[str, Any]) -> HSIModel:
         return cls(**arguments)
     except HSIZooError:
         raise
-    except (TypeError, ValueError, RuntimeError, ZeroDivisionError) as error:
-        raise HSIZooError(f"Cannot build {architecture} with these arguments: {error}") from error
+    except (TypeError, ValueError, RuntimeError, ArithmeticError) as error:
+        cause = str(error).partition("\n")[0]
+        raise HSIZooError(f"Cannot build {architecture} with these arguments: {cause}") from error
 
 
 def _with_args(model: HSIModel, changes: dict[str, Any]) -> HSIModel:
@@ -230,7 +227,7 @@ def _enter_in_timm(name: str) -> None:
         if origin.get("file"):
             return create_model(Path(origin["file"]), **arguments)
         if origin.get("hf_hub_id"):
-            return create_model(_HUB + origin["hf_hub_id"], **arguments)
+            return create_model(remote.PREFIX + origin["hf_hub_id"], **arguments)
         return create_model(name, pretrained, **arguments)
 
     entry_point.__name__ = name

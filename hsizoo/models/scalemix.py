@@ -1,6 +1,6 @@
 """ScaleMix: a dense model that mixes a pixel's own spectrum with its context at four ranges."""
 
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 import torch
@@ -107,7 +107,7 @@ class ScaleMix(HSIModel):
                 f"{tuple(x.shape)}. To adapt it to another sensor, use `fit`."
             )
         x = rearrange(x, "n b h w -> n h w b")
-        valid = torch.where(self.preprocess.usable, x, 0).abs().sum(dim=-1) > 0  # false for NaN
+        valid = self.preprocess.valid(x)
         return self._views(
             *(pad(part, (self.halo,) * 4) for part in _images(self.preprocess(x), valid))
         )
@@ -115,12 +115,24 @@ class ScaleMix(HSIModel):
     def forward_head(self, features: Tensor, pre_logits: bool = False) -> Tensor:
         return super().forward_head(features.movedim(1, -1), pre_logits).movedim(-1, 1)
 
+    def for_prediction(self) -> Self:
+        """The widest views are not computed if the head gives them no weight."""
+        model = super().for_prediction()
+        if isinstance(head := model.head, MixHead):
+            read = head.first.weight.any(dim=0) | head.metric.any(dim=1)
+            while len(model.view_sizes) > 2 and not read[sum(model.view_sizes[:-1]) :].any():
+                model.view_sizes.pop()
+            model.num_features = size = sum(model.view_sizes)
+            head.first.weight.data, head.metric = head.first.weight[:, :size], head.metric[:size]
+        return model
+
     def forward_tile(self, tile: Tensor, valid: np.ndarray, centres: np.ndarray) -> Tensor:
         views = self._views(*_images(tile[None], torch.from_numpy(valid)[None].to(tile.device)))
         pixels = views[0].flatten(1).T
         if len(centres) == len(pixels):
             return pixels
-        return pixels[torch.from_numpy((centres - self.halo) @ [views.shape[-1], 1])]
+        rows = (centres - self.halo) @ [views.shape[-1], 1]
+        return pixels[torch.from_numpy(rows).to(tile.device)]
 
     @property
     def knows_its_classes(self) -> bool:
@@ -131,8 +143,8 @@ class ScaleMix(HSIModel):
         return torch.cdist(features @ head.metric, head.prototypes).amin(dim=1) / head.reach
 
     def _views(self, own: Tensor, carried: Tensor, valid: Tensor) -> Tensor:
-        inner = slice(self.halo, -self.halo)
-        return torch.cat([own[..., inner, inner], *self.context(carried, valid)], dim=1)
+        inner, count = slice(self.halo, -self.halo), len(self.view_sizes) - 2
+        return torch.cat([own[..., inner, inner], *self.context(carried, valid, count)], dim=1)
 
 
 def _images(channels: Tensor, valid: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -14,6 +14,7 @@ from hsizoo.data.classes import Classes
 from hsizoo.data.labels import LabelMap, read_prediction
 from hsizoo.data.nodata import valid_pixels
 from hsizoo.data.scene import Scene
+from hsizoo.data.tiles import cover, reading_shape
 from hsizoo.plots.common import keep_literal, save_figure
 from hsizoo.text import printable
 
@@ -118,7 +119,7 @@ def composite(scene: Scene) -> np.ndarray:
             bands = usable[distance.argmin(axis=0)]
     step = _step(scene.shape)
     image = np.zeros((*(-(-side // step) for side in scene.shape[:2]), 4), np.float32)
-    for tile in scene.tiles():
+    for tile in cover(scene.shape, *reading_shape(scene.shape, scene.source.block)):
         (top, left), (skip_rows, skip_cols) = -(-tile.origin // step), -tile.origin % step
         piece = scene.read(tile)[skip_rows::step, skip_cols::step]
         target = image[top : top + piece.shape[0], left : left + piece.shape[1]]

@@ -15,7 +15,7 @@ from hsizoo.data.classes import Classes
 from hsizoo.data.pool import pooled
 from hsizoo.data.provenance import TrainingPixels
 from hsizoo.data.scene import Scene
-from hsizoo.devices import pick_device, seeded
+from hsizoo.devices import Device, pick_device, seeded
 from hsizoo.errors import HSIZooError, check_count, unknown_name
 from hsizoo.models import HSIModel, PatchModel, Recipe, ScaleMix
 from hsizoo.models.registry import ModelSource
@@ -32,7 +32,7 @@ def fit(
     *,
     epochs: int | None = None,
     seed: int = 0,
-    device: str | torch.device = "auto",
+    device: Device = "auto",
     recipe: Recipe | Literal["fast", "authors"] = "fast",
     freeze: bool = False,
     resume: str | PathLike[str] | None = None,

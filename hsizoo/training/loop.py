@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +14,7 @@ from hsizoo.devices import has_fast_bfloat16
 from hsizoo.errors import HSIZooError
 from hsizoo.models.recipe import Recipe
 from hsizoo.training.optimizer import create_optimizers
+from hsizoo.training.replay import Replay, can_replay
 from hsizoo.training.resume import Snapshots
 
 
@@ -63,26 +66,41 @@ class Run:
         `data` is whatever `loss` reads. It tells this run's snapshots from those of others.
         """
         module.to(self.device)
-        steps, half = len(batches), self.dtype == torch.bfloat16
+        steps = len(batches)
         optimizers = create_optimizers(module, self.recipe, self.dtype)
         snapshots, done = None, 0
         if self.resume is not None:
             settings = f"{self.recipe} {getattr(module, 'model_args', '')}"
             snapshots = Snapshots(self.resume, module, optimizers, (*data, batches), settings)
             done = snapshots.restore(steps)
+        rates: Any = [self.recipe.rate(step, steps) for step in range(steps)]
+        take: Callable[..., None] = partial(self.step, loss, optimizers)
+        if can_replay(module, self.device):
+            take, rates = Replay(take, self.device), torch.tensor(rates, device=self.device)
         with progress(self.title, steps, done) as advance:
-            for step, batch in enumerate(batches[done:], start=done):
-                with torch.autocast(self.device.type, torch.bfloat16, enabled=half):
-                    value = loss(batch)
-                value.backward()
-                for optimizer in optimizers:
-                    for group in optimizer.param_groups:
-                        group["lr"] = self.recipe.rate(step, steps)
-                    optimizer.step()
-                    optimizer.zero_grad()
+            for step in range(done, steps):
+                take(batches[step], rates[step])
                 if snapshots is not None:
                     snapshots.save_if_due(step + 1, steps)
                 advance(1)
         module.cpu().eval()
         if not all(tensor.isfinite().all() for tensor in module.state_dict().values()):
             raise HSIZooError("Training diverged. Try a recipe with a lower learning rate.")
+
+    def step(
+        self,
+        loss: Callable[[Tensor], Tensor],
+        optimizers: list[torch.optim.Optimizer],
+        batch: Tensor,
+        rate: float | Tensor,
+    ) -> None:
+        """One update. It reads nothing back from the device, so the host never waits for it."""
+        with torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16):
+            value = loss(batch)
+        value.backward()
+        recording = batch.is_cuda and torch.cuda.is_current_stream_capturing()
+        for optimizer in optimizers:
+            for group in optimizer.param_groups:
+                group.update(lr=rate, capturable=recording)
+            optimizer.step()
+            optimizer.zero_grad()

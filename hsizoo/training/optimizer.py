@@ -34,10 +34,11 @@ class Muon(torch.optim.Optimizer):
             if not (matrices := [matrix for matrix in group["params"] if matrix.grad is not None]):
                 continue
             ahead = torch.stack([self._nesterov(matrix).flatten(1) for matrix in matrices])
-            size = 0.2 * max(ahead.shape[1:]) ** 0.5 * group["lr"]
-            for matrix, update in zip(matrices, _orthogonal(ahead, self.dtype), strict=True):
-                matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                matrix.sub_(update.reshape(matrix.shape), alpha=size)
+            size = 0.2 * max(ahead.shape[1:]) ** 0.5 * group["lr"]  # the rate may be a tensor
+            updates = _orthogonal(ahead, self.dtype).float() * size
+            decay = 1 - group["lr"] * group["weight_decay"]
+            for matrix, update in zip(matrices, updates, strict=True):
+                matrix.mul_(decay).sub_(update.reshape(matrix.shape))
 
     def _nesterov(self, matrix: Any) -> Tensor:
         state = self.state[matrix]

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from hsizoo.data.nodata import valid_pixels
 from hsizoo.data.scene import Scene
-from hsizoo.data.tiles import window_index
-from hsizoo.models.patch import PatchModel, cut_windows
+from hsizoo.models.patch import PatchModel
 from hsizoo.models.recipe import Recipe
+from hsizoo.models.windows import cut_windows, window_index
 
 
 class TrainingWindows:
@@ -40,7 +40,8 @@ class TrainingWindows:
             found = [np.empty((0, 2), int)]
             for piece, centres, points in scene.around(mask, model.halo):
                 valid = valid_pixels(piece, usable)
-                windows = window_index(valid | bool(model.shared_reach), centres, side)
+                present = torch.from_numpy(valid | bool(model.shared_reach))
+                windows = window_index(present, torch.from_numpy(centres), side).numpy()
                 needed = np.bincount(windows.ravel(), minlength=valid.size) > 0
                 values = model.preprocess(torch.from_numpy(piece[needed.reshape(valid.shape)]))
                 values[torch.from_numpy(~valid.ravel()[needed])] = 0

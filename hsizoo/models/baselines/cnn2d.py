@@ -41,10 +41,11 @@ class CNN2D(PatchModel):
         self.join = nn.Sequential(nn.Linear(2 * _DIM, 2 * _DIM), nn.ReLU(), Dropout(0.2))
         self.reset_classifier(num_classes)
 
-    def forward_shared(self, x: Tensor) -> Tensor:
+    def forward_shared(self, x: Tensor) -> tuple[Tensor, Tensor]:
         bands = x[:, self.components :, _REACH:-_REACH, _REACH:-_REACH]
-        return torch.cat([self.spatial(x[:, : self.components]), self.spectral(bands)], dim=1)
+        return self.spatial(x[:, : self.components]), self.spectral(bands)
 
-    def forward_windows(self, x: Tensor) -> Tensor:
-        centre = x[:, _DIM:, x.shape[2] // 2, x.shape[3] // 2]
-        return self.join(torch.cat([x[:, :_DIM].mean(dim=(2, 3)), centre], dim=1))
+    def forward_windows(self, x: tuple[Tensor, Tensor]) -> Tensor:
+        spatial, spectral = x
+        centre = spectral[..., spectral.shape[2] // 2, spectral.shape[3] // 2]
+        return self.join(torch.cat([spatial.mean(dim=(2, 3)), centre], dim=1))

@@ -74,7 +74,7 @@ class DBDA(PatchModel):
         self.num_features = 2 * _DIM
         self.reset_classifier(num_classes)
 
-    def forward_shared(self, x: Tensor) -> Tensor:
+    def forward_shared(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The spectral branch sees one pixel at a time, so its images are pixels by bands."""
         stem = self.spectral_stem(rearrange(x, "n b h w -> n (h w) b").unfold(2, 7, 2))
         maps = rearrange(self.spectral_block(stem.permute(0, 3, 1, 2)), "n c p b -> n p (b c)")
@@ -84,10 +84,10 @@ class DBDA(PatchModel):
             for at in range(0, maps.shape[2] - span + 1, _DIM)
         ]
         spectral = rearrange(torch.cat(sums, dim=2), "n (h w) c -> n c h w", h=x.shape[2])
-        return torch.cat([self.spatial_stem(x), spectral], dim=1)
+        return spectral, self.spatial_stem(x)
 
-    def forward_windows(self, x: Tensor) -> Tensor:
-        spectral = rearrange(x[:, _STEM:], "n (b c) h w -> n (h w) b c", c=_DIM).contiguous()
-        spatial = self.spatial_block(x[:, :_STEM].contiguous(memory_format=torch.channels_last))
+    def forward_windows(self, x: tuple[Tensor, Tensor]) -> Tensor:
+        spectral = rearrange(x[0], "n (b c) h w -> n (h w) b c", c=_DIM).contiguous()
+        spatial = self.spatial_block(x[1].contiguous(memory_format=torch.channels_last))
         pooled = self.spectral_pool(spectral.permute(0, 3, 1, 2)), self.spatial_pool(spatial)
         return torch.cat(pooled, dim=1)

@@ -80,7 +80,7 @@ class MorphFormer(PatchModel):
     def forward_windows(self, x: Tensor) -> Tensor:
         # The groups split the filters, so these vary slowest in the folded channels.
         spectra = rearrange(self.volume(as_volume(x)), "n f h w b -> (n h w) f b").contiguous()
-        spectra = self.volume_norm(spectra).relu_().view(len(x), *x.shape[2:], -1)
+        spectra = self.volume_norm(spectra).relu_().view(x.shape[0], *x.shape[2:], -1)
         x = rearrange(spectra, "n h w c -> n c h w")
         tokens = self.tokenizer(self.finish(self.grouped(x) + self.pointwise(x)))
         return self.norm(self.blocks(tokens)[:, 0])

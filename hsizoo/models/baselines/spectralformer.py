@@ -23,6 +23,7 @@ class SpectralFormer(PatchModel):
         group_size: Bands in a token. They wrap round at the ends. The authors take 7 for Pavia.
     """
 
+    recipe = Recipe(batch_size=32, pace=100, max_steps=30_000)  # it is slow to fit its labels
     authors_recipe = Recipe.plain("adam", 5e-4, schedule="tenths", weight_decay=5e-3, epochs=300)
 
     def __init__(

@@ -1,0 +1,107 @@
+"""Each model's rates in training and in `predict`."""
+
+import math
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from cubes import INPUTS
+from machine import call, gflops, table
+
+from hsizoo import HSIModel, Recipe, Scene, fit, load_dataset, load_scene, predict, split_labels
+from hsizoo.data.tiles import Tile
+from hsizoo.training.loop import Run
+
+# Samples/s and pixels/s of the authors' modules, at batch 64 with Indian Pines' shapes. DBAIE has
+# none, and stands against a plain PyTorch version with a loop over windows.
+ORIGINALS = {
+    "dbaie": (900, 3300),
+    "cnn3d": (380, 3400),
+    "hybridsn": (59, 200),
+    "dbda": (18, 51),
+    "spectralformer": (62, 140),
+    "ssftt": (1090, 4200),
+    "morphformer": (31, 79),
+    "gscvit": (370, 1070),
+    "factoformer": (41, 290),
+}
+THEIR_GFLOPS = 180
+
+
+def trained(name: str, scene: Scene, seconds: float) -> tuple[HSIModel, float]:
+    """A model, and its samples/s. Steps are skipped once those after the first took `seconds`."""
+    ends, step = [], Run.step
+
+    def timed(*arguments: object) -> None:
+        if len(ends) < 2 or ends[-1] - ends[0] < seconds:
+            step(*arguments)
+            ends.append(time.perf_counter())
+
+    train = split_labels(scene, 10, method="random").train
+    with patch.object(Run, "step", timed):
+        model = fit(name, scene, train, recipe=Recipe(min_steps=2000))
+    return model, 64 * (len(ends) - 1) / (ends[-1] - ends[0])
+
+
+def pixel_rate(model: HSIModel, scene: Scene, seconds: float) -> float:
+    """On ever larger crops, until one takes about that long or is the whole scene."""
+    pixels = 16**2
+    while True:
+        cols = min(math.isqrt(pixels), scene.shape[1])
+        crop = scene.crop(Tile(slice(0, pixels // cols), slice(0, cols)).clipped(scene.shape))
+        result, cost = call(predict, model, crop)
+        if cost.seconds > seconds / 2 or crop.shape == scene.shape:
+            return result.size / cost.seconds
+        pixels = int(1.5 * pixels * seconds / cost.seconds)
+
+
+def models(folder: Path) -> None:
+    def cell(name: str, scene: Scene) -> str:
+        model, samples = trained(name, scene, 0.3)
+        return f"{samples:,.0f} / {pixel_rate(model, scene, 0.7):,.0f}"
+
+    scenes = []
+    for number, cube in enumerate(INPUTS.values()):
+        (own := folder / str(number)).mkdir()
+        scenes.append(load_scene(cube.write(own), cube.write_labels(own / "labels.npy")))
+    names = [*ORIGINALS, "vit", "cnn2d"]
+    rows = ([f"`{name}`", *(cell(name, scene) for scene in scenes)] for name in names)
+    table(["Samples/s / pixels/s", *INPUTS], rows)
+
+
+def originals(folder: Path) -> None:
+    header = ["Model", "GFLOP/s", "Samples/s", "Times the original", "Pixels/s"]
+    table([*header, "Times the original"], _originals(folder))
+
+
+def _originals(folder: Path) -> Iterator[list[str]]:
+    """Their rates are scaled by the higher of this machine's rates just before and just after."""
+    scene = load_dataset("indian_pines")
+    for name, theirs in ORIGINALS.items():
+        before = gflops()
+        model, samples = trained(name, scene, 3)
+        ours = samples, pixel_rate(model, scene, 3)
+        yield _row(name, ours, theirs, max(before, gflops()))
+
+    # File to file against SSFTT, with a model that needs all six views.
+    model = fit("scalemix", scene, split_labels(scene, 0.1, method="random").train)
+    assert model.for_prediction().view_sizes == model.view_sizes
+    cube = np.pad(scene.read().astype("<i2"), [(0, 855), (0, 855), (0, 0)], "symmetric")
+    cube.transpose(0, 2, 1).copy().tofile(folder / "million.img")
+    entries = {"samples": 1000, "lines": 1000, "bands": 200, "data type": 2, "interleave": "bil"}
+    lines = (f"{key} = {value}\n" for key, value in entries.items())
+    (folder / "million.hdr").write_text("".join(["ENVI\n", *lines]))
+    predict(model, scene, folder / "map.tif")
+    before = gflops()
+    cost = call(lambda: predict(model, load_scene(folder / "million.hdr"), folder / "map.tif"))[1]
+    yield _row("scalemix", (None, 1e6 / cost.seconds), ORIGINALS["ssftt"], max(before, gflops()))
+
+
+def _row(name: str, ours: tuple, theirs: tuple, machine: float) -> list[str]:
+    cells = [f"`{name}`", f"{machine:.0f}"]
+    for our, their in zip(ours, theirs, strict=True):
+        scaled = their * machine / THEIR_GFLOPS
+        cells += ["-", "-"] if our is None else [f"{our:,.0f}", f"{our / scaled:.1f}"]
+    return cells
