@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ON_INDIAN_PINES := dbaie cnn3d dbda spectralformer ssftt morphformer gscvit factoformer
 
-.PHONY: demo test gpu lint docs weights
+.PHONY: demo test gpu lint docs generated dist weights
 
 demo: .venv/installed
 	$(BIN)/hsizoo predict indian_pines -o indian_pines.png
@@ -22,6 +22,14 @@ lint: .venv/installed-dev
 
 docs: .venv/installed-dev
 	$(BIN)/mkdocs build --strict
+
+generated: .venv/installed-dev
+	$(BIN)/python tests/generated.py
+
+dist: .venv/installed-dev
+	rm -rf dist
+	$(BIN)/python -m build
+	$(BIN)/twine check --strict dist/*
 
 weights: .venv/installed
 	for name in $(ON_INDIAN_PINES); do \

@@ -33,19 +33,29 @@ nav:
   - Quick start: index.md
   - Guides:
       - Classify your own scene: own-scene.md
-      - Training and accuracy: training.md
-      - Data sets: datasets.md
-      - Models and blocks: models.md
+      - Fine-tune a model: fine-tuning.md
+      - Judge accuracy: accuracy.md
+      - Large scenes, GPUs, clusters: large-scenes.md
+      - Share weights: sharing.md
+      - Add a model or a block: extending.md
       - Compare models: benchmark.md
-  - Models:
+  - The zoo:
+      - Models and weights: models.md
       - ScaleMix: scalemix.md
       - DBAIE: dbaie.md
       - Baselines: baselines.md
+      - How fit trains: training.md
+      - Data sets: datasets.md
   - Measurements:
-      - Results: results.md
+      - Accuracy: results.md
+      - Speed: speed.md
       - The paper's experiments: paper.md
   - Reference:
       - Python API: api.md
+      - Model classes: api-models.md
+      - Blocks: api-blocks.md
       - Commands: commands.md
       - Formats and limits: files.md
+  - Contributors:
       - Layout and stored formats: contributing.md
+      - Making a release: releasing.md

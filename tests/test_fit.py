@@ -5,7 +5,7 @@ import pytest
 import torch
 from helpers import IDS, NAMES, ONE_STEP, QUICK, make_arrays, make_scene, same_weights
 
-from hsizoo import HSIZooError, Recipe, Scene, evaluate, fit, predict
+from hsizoo import HSIZooError, Recipe, Scene, create_model, evaluate, fit, predict, save_model
 from hsizoo.training.windows import TrainingWindows
 
 FEW_STEPS = Recipe(max_steps=3)
@@ -116,3 +116,20 @@ def test_mistakes_are_named(scene):
     ]:
         with pytest.raises(HSIZooError, match=message):
             fit("dbaie", *arguments, **options)
+
+
+def test_a_loop_of_ones_own_gives_a_model_that_predicts_and_saves(scene, split, tmp_path):
+    model = create_model("vit", in_chans=12, patch_size=3).prepare_for(scene, split.train)
+    windows = torch.from_numpy(scene.windows(split.train, 3))
+    targets = torch.from_numpy(np.searchsorted(model.class_ids, scene.labels[split.train]))
+    assert windows.isnan().any()
+    optimizer = torch.optim.AdamW(model.parameters())
+    for _ in range(15):
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(model(windows), targets).backward()
+        optimizer.step()
+    save_model(model, tmp_path)
+    report = evaluate(predict(tmp_path, scene), scene, model=tmp_path)
+    assert (report.left_out, report.oa > 0.9) == (60, True)
+    with pytest.raises(HSIZooError, match="in_chans=12"):
+        create_model("vit").prepare_for(scene)

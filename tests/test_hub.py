@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import textwrap
 import threading
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
@@ -121,6 +122,8 @@ def test_the_guide_runs_and_nothing_of_the_site_is_uploaded(hub, user, tmp_path)
             status, out, err = user(command, example.removeprefix("hsizoo"))
             assert status == 0, err
             said += out + err
+    reference = textwrap.dedent(push_to_hub.__doc__.split("```")[1].removeprefix("python"))
+    user(exec, f"from hsizoo import *{reference}", {})
     files = hub.repositories["my-lab/crops"].files
     assert sorted(files) == FILES
     assert (tmp_path / "map.tif").exists()

@@ -292,3 +292,12 @@ def test_many_polygons_still_close_the_wide_view(monkeypatch):
     monkeypatch.setattr(teacher, "_MAX_LABELS", 30)
     model = fit("scalemix", noisy_scene(30, 9, seed=1), recipe=replace(SHORT, balance=0))
     assert model.history[-1]["views"]["wide"] == 0
+
+
+@pytest.mark.parametrize("views", [2, 3, 5, 6])
+def test_views_without_weight_are_not_computed(views):
+    model = hsizoo.create_model("scalemix", in_chans=5, num_classes=3).eval()
+    model.head.first.weight.data[:, sum(model.view_sizes[:views]) :] = 0
+    x, lean = torch.rand(1, 5, 9, 11), model.for_prediction()
+    assert len(lean.view_sizes) == views
+    torch.testing.assert_close(lean(x), model(x))

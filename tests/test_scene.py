@@ -98,3 +98,12 @@ def test_streaming_covers_the_scene_once_with_the_right_halos(seed):
         covered[tile] += 1
     covered[area or ...] -= 1
     assert not covered.any()
+
+
+@pytest.mark.parametrize("size", [1, 4, 5])
+def test_windows_are_cut_in_the_masks_order(size):
+    cube = np.random.default_rng(0).random((70, 80, 2), np.float32)
+    mask = cube[..., 0] > 0.98
+    padded = np.pad(cube, [(size // 2,) * 2] * 2 + [(0, 0)], constant_values=np.nan)
+    expected = [padded[r : r + size, c : c + size].transpose(2, 0, 1) for r, c in np.argwhere(mask)]
+    assert_array_equal(Scene(cube).windows(mask, size), expected)

@@ -73,7 +73,7 @@ def run_benchmark(
 
     Example:
         ```python
-        results = run_benchmark(["dbaie", "ssftt", "svm"], ["indian_pines"], "results")
+        results = run_benchmark(["dbaie", "ssftt", "svm"], [scene], "results")
         ```
     """
     for seed in seeds:

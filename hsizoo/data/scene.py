@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from hsizoo.data.classes import Classes, PerClass
@@ -17,7 +18,7 @@ from hsizoo.data.nodata import dead_bands, has_data, valid_pixels
 from hsizoo.data.source import Grid, Source, check_size
 from hsizoo.data.tiles import Tile, bounding_tile, cells, cover
 from hsizoo.data.wavelengths import nanometres
-from hsizoo.errors import HSIZooError
+from hsizoo.errors import HSIZooError, check_count
 
 _SAMPLE_PIXELS = 2**16
 _SAMPLE_SIDE = 32
@@ -170,10 +171,22 @@ class Scene:
 
     def spectra(self, mask: np.ndarray) -> np.ndarray:
         """The (n, bands) spectra under a boolean map, in the order of `cube[mask]`."""
+        return self.windows(mask, 1)[..., 0, 0]
+
+    def windows(self, mask: np.ndarray, size: int) -> np.ndarray:
+        """The (n, bands, size, size) windows round the pixels of a boolean map, in the same order.
+
+        They are what a patch model takes, with NaN for no-data and beyond the border.
+        """
+        check_count("size", size)
+        if np.shape(mask) != self.shape[:2]:
+            raise HSIZooError(f"The mask must have shape {self.shape[:2]}, not {np.shape(mask)}.")
         order = np.flatnonzero(mask)
-        result = np.empty((len(order), self.shape[2]), np.float32)
-        for piece, local, points in self.around(mask, 0):
-            result[np.searchsorted(order, points @ [self.shape[1], 1])] = piece[*local.T]
+        result = np.empty((len(order), self.shape[2], size, size), np.float32)
+        for piece, local, points in self.around(mask, size // 2):
+            every = sliding_window_view(piece, (size, size), axis=(0, 1))
+            rows = np.searchsorted(order, points @ [self.shape[1], 1])
+            result[rows] = every[*(local - size // 2).T]
         return result
 
     def with_data(self, mask: np.ndarray) -> np.ndarray:

@@ -107,10 +107,10 @@ def _near(mask: np.ndarray, source: Scene, target: Scene, buffer: int) -> np.nda
     rows, cols, _ = target.shape
     padded = np.zeros((rows + 2 * buffer, cols + 2 * buffer), bool)
     if source.grid is not None and target.grid is not None:
-        from hsizoo.io.geo import carry
+        from hsizoo.io.geo import pixels_under
 
-        points = np.floor(carry(np.argwhere(mask) + 0.5, source.grid, target.grid)) + buffer
-        padded[*points[((points >= 0) & (points < padded.shape)).all(axis=1)].astype(int).T] = True
+        _, points = pixels_under(np.argwhere(mask), source.grid, target.grid, target.shape, buffer)
+        padded[*(points + buffer).T] = True
     return near(padded, buffer)[buffer : buffer + rows, buffer : buffer + cols]
 
 

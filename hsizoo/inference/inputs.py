@@ -26,8 +26,8 @@ def trained_classes(model: HSIModel) -> Classes:
             )
         raise HSIZooError(
             f"{model.name} has untrained weights, so its map would be noise. Train it with `fit`, "
-            "load a preset with pretrained=True, or after a training loop of your own set "
-            "`model.classes = scene.classes`."
+            "load a preset with pretrained=True, or call its `prepare_for` before a training loop "
+            "of your own."
         )
     if len(model.classes) != model.num_classes:
         raise HSIZooError(

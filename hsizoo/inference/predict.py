@@ -91,7 +91,8 @@ def predict(
 
     Example:
         ```python
-        prediction = predict("dbaie_ip", load_dataset("indian_pines"))
+        prediction = predict(model, scene)
+        predict(model, scene, "confidence.tif", confidence=True)
         ```
     """
     several = isinstance(scene, list | tuple)

@@ -33,6 +33,15 @@ def carry(points: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
     return target.to_pixels(reproject(source.to_map(points), source.crs, target.crs))
 
 
+def pixels_under(
+    points: np.ndarray, source: Grid, target: Grid, shape: tuple[int, ...], margin: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which of one grid's (n, 2) pixels lie on a raster of another or its margin, and where."""
+    there = np.floor(carry(points + 0.5, source, target))
+    inside = ((there >= -margin) & (there < np.add(shape[:2], margin))).all(axis=1)
+    return np.flatnonzero(inside), there[inside].astype(int)
+
+
 def outline(shape: tuple[int, ...]) -> np.ndarray:
     """Rows and columns spread over a raster, out to its corners."""
     rows, cols = np.meshgrid(np.linspace(0, shape[0], 11), np.linspace(0, shape[1], 11))

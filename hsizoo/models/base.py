@@ -5,11 +5,14 @@ import inspect
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from hsizoo.data.classes import Classes
 from hsizoo.data.provenance import TrainingPixels
+from hsizoo.data.scene import Scene
 from hsizoo.data.statistics import BandStatistics
+from hsizoo.errors import HSIZooError
 from hsizoo.models.preprocessing import Standardisation
 from hsizoo.models.recipe import Recipe
 
@@ -120,6 +123,30 @@ class HSIModel(nn.Module):
     def fit_preprocessing(self, statistics: BandStatistics) -> None:
         """Fit all that is learned from pixels without their labels."""
         self.preprocess.fit(statistics)
+
+    def prepare_for(self, scene: Scene, train: ArrayLike | None = None) -> Self:
+        """Get ready for a training loop of your own, in place. `fit` needs no such call.
+
+        This fits the preprocessing, takes the scene's wavelengths and the classes under the boolean
+        map `train`, and records those pixels, so that they are never scored. The head is kept only
+        if it is for the same classes.
+        """
+        if scene.shape[2] != self.in_chans:
+            raise HSIZooError(
+                f"{self.name} takes {self.in_chans} bands. Create it with "
+                f"in_chans={scene.shape[2]} for this scene."
+            )
+        mask = scene.truth.within(train, "train")
+        if not mask.any():
+            raise HSIZooError("The training pixels have no labels.")
+        classes = scene.classes.select(np.unique(scene.truth.values[mask]))
+        if classes.name_of != self.class_names:
+            self.reset_classifier(len(classes))
+        self.fit_preprocessing(BandStatistics.of([scene]))
+        self.wavelengths, self.classes, self.accuracy = scene.wavelengths, classes, None
+        self.trained_on.append(TrainingPixels.record(scene, mask))
+        self.history.append({"labels": int(mask.sum())})
+        return self
 
     def forward_features(self, x: Tensor) -> Tensor:
         """From the input, in the scene's own units, to the features that the head reads."""

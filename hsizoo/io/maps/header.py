@@ -65,12 +65,11 @@ class MapHeader:
         as_written, result = np.zeros(self.shape, bool), np.zeros_like(among)
         as_written[*self.training_pixels.T] = True
         if self.grid and raster.grid and (raster.grid, raster.shape[:2]) != (self.grid, self.shape):
-            from hsizoo.io.geo import carry
+            from hsizoo.io.geo import pixels_under
 
-            points = np.floor(carry(np.argwhere(among) + 0.5, raster.grid, self.grid))
-            inside = ((points >= 0) & (points < self.shape)).all(axis=1)
-            inside[inside] = as_written[*points[inside].astype(int).T]
-            result[among] = inside
+            points = np.argwhere(among)
+            inside, there = pixels_under(points, raster.grid, self.grid, self.shape)
+            result[*points[inside].T] = as_written[*there.T]
         elif raster.shape[:2] == self.shape:
             result = as_written & among
         elif len(self.training_pixels):

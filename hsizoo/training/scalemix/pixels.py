@@ -70,11 +70,10 @@ def _regions(scenes: Sequence[Scene], masks: Sequence[np.ndarray]) -> list[np.nd
         for earlier, earlier_mask, old in zip(scenes, masks, found, strict=False):
             if scene.grid is None or earlier.grid is None:
                 continue
-            from hsizoo.io.geo import carry
+            from hsizoo.io.geo import pixels_under
 
-            there = np.floor(carry(points + 0.5, scene.grid, earlier.grid))
-            inside = np.flatnonzero(((there >= 0) & (there < earlier_mask.shape)).all(axis=1))
-            at = there[inside].astype(int).T
+            inside, there = pixels_under(points, scene.grid, earlier.grid, earlier.shape)
+            at = there.T
             same = earlier_mask[*at] & (earlier.truth.values[*at] == ids[inside])
             rows = np.ravel_multi_index(tuple(at[:, same]), earlier_mask.shape)
             twins = old[np.searchsorted(np.flatnonzero(earlier_mask), rows)]

@@ -47,7 +47,7 @@ def pretrain(scenes: Scene | Sequence[Scene], *, seed: int = 0) -> ScaleMix:
 
     Example:
         ```python
-        base = pretrain([load_dataset("indian_pines"), my_scene])
+        base = pretrain([load_scene("flight.hdr", "fields.gpkg"), my_scene])
         model = fit(base, new_scene)
         ```
     """

@@ -102,7 +102,8 @@ def _kernel_ridge(anchors: Tensor, targets: Tensor, regions: Tensor) -> tuple[Te
     """The coefficients, and the exact scores that each region gets when it is left out."""
     targets = targets - 1 / targets.shape[1]
     gram = _kernel(_distances(anchors, anchors)).fill_diagonal_(1 + _RIDGE)
-    inverse = torch.linalg.inv(gram)
+    root, failed = torch.linalg.cholesky_ex(gram)  # rounding can make near-copies indefinite
+    inverse = torch.linalg.inv(gram) if failed else torch.cholesky_inverse(root)
     coefficients = inverse @ targets
     errors = coefficients / inverse.diagonal()[:, None]
     numbers, sizes = regions.unique(return_counts=True)
