@@ -6,6 +6,8 @@ theme:
   font: false
   features: [content.code.copy, navigation.sections]
 
+extra_css: [style.css]
+
 plugins:
   - search
   - mkdocstrings:
