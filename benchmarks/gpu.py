@@ -65,9 +65,10 @@ def compare(name: str, steps: int, device: str) -> list[str]:
         os.environ[SWITCH], recipe = graphs, Recipe(min_steps=steps, max_steps=steps)
         return fit(name, scene, train, recipe=recipe, device=device)
 
-    model = ours(5, "1")  # this and the next three lines warm up
+    model = ours(5, "1")  # this and the next four lines warm up
     few, every = Windows(model, scene, train), Windows(model, scene, np.ones_like(train))
     plain_fit(model, few, 5, device)
+    plain_predict(model, few, device)
     predict(model, scene, device=device)
     fits = [
         rate(64 * steps, lambda: plain_fit(model, few, steps, device)),

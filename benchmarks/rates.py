@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -41,7 +42,7 @@ def trained(name: str, scene: Scene, seconds: float) -> tuple[HSIModel, float]:
 
     train = split_labels(scene, 10, method="random").train
     with patch.object(Run, "step", timed):
-        model = fit(name, scene, train, recipe=Recipe(min_steps=2000))
+        model = fit(name, scene, train, recipe=Recipe(min_steps=2000), device="cpu")
     return model, 64 * (len(ends) - 1) / (ends[-1] - ends[0])
 
 
@@ -51,7 +52,7 @@ def pixel_rate(model: HSIModel, scene: Scene, seconds: float) -> float:
     while True:
         cols = min(math.isqrt(pixels), scene.shape[1])
         crop = scene.crop(Tile(slice(0, pixels // cols), slice(0, cols)).clipped(scene.shape))
-        result, cost = call(predict, model, crop)
+        result, cost = call(predict, model, crop, device="cpu")
         if cost.seconds > seconds / 2 or crop.shape == scene.shape:
             return result.size / cost.seconds
         pixels = int(1.5 * pixels * seconds / cost.seconds)
@@ -93,9 +94,10 @@ def _originals(folder: Path) -> Iterator[list[str]]:
     entries = {"samples": 1000, "lines": 1000, "bands": 200, "data type": 2, "interleave": "bil"}
     lines = (f"{key} = {value}\n" for key, value in entries.items())
     (folder / "million.hdr").write_text("".join(["ENVI\n", *lines]))
-    predict(model, scene, folder / "map.tif")
+    classify = partial(predict, model, out=folder / "map.tif", device="cpu")
+    classify(scene)
     before = gflops()
-    cost = call(lambda: predict(model, load_scene(folder / "million.hdr"), folder / "map.tif"))[1]
+    cost = call(lambda: classify(load_scene(folder / "million.hdr")))[1]
     yield _row("scalemix", (None, 1e6 / cost.seconds), ORIGINALS["ssftt"], max(before, gflops()))
 
 

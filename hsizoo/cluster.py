@@ -2,12 +2,13 @@
 
 import os
 import pickle
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from hsizoo import __version__
@@ -55,6 +56,7 @@ class Cluster:
 
     def __init__(self, client: Any) -> None:
         self.client, self._shared = client, dict[int, tuple[object, Any]]()
+        self._own = _own_modules()
         if not client.nthreads():
             notice("Waiting for a worker to join the cluster.")
             client.wait_for_workers(1)
@@ -87,7 +89,7 @@ class Cluster:
         from distributed import KilledWorker
 
         futures = (
-            self.client.submit(partial(_call, function), self._share(argument), pure=False)
+            self._submit(_call, self._dumps(function), self._share(argument))
             for function, argument in calls
         )
         waiting = deque(islice(futures, ahead))
@@ -106,15 +108,39 @@ class Cluster:
 
     def _share(self, value: object) -> Any:
         """As a task's result, which unlike scattered data outlives the workers that hold it."""
-        import cloudpickle
-        import dask
-
-        if id(value) not in self._shared:
-            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-                future = self.client.submit(bytes, cloudpickle.dumps(value), pure=False)
-            self._shared[id(value)] = value, future  # holding the value keeps its id taken
+        if id(value) not in self._shared:  # holding the value keeps its id taken
+            self._shared[id(value)] = value, self._submit(bytes, self._dumps(value))
         return self._shared[id(value)][1]
 
+    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        import dask
 
-def _call(function: Callable[[Any], Value], argument: bytes) -> Value:
-    return function(pickle.loads(argument))
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+            return self.client.submit(function, *arguments, pure=False)
+
+    def _dumps(self, value: object) -> bytes:
+        """The code of a user's own modules goes along, since workers may not have their files."""
+        import cloudpickle
+
+        with ExitStack() as stack:
+            for name in self._own - cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+                stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+            return cloudpickle.dumps(value)
+
+
+def _own_modules() -> set[str]:
+    """The imported Python files that are neither installed nor ours."""
+    found = set()
+    for name, module in list(sys.modules.items()):
+        facts = vars(module) if type(module) is ModuleType else {}
+        path = Path(facts.get("__file__") or "")
+        installed = {"site-packages", "dist-packages"} & set(path.parts)
+        known = name.partition(".")[0] in {*sys.stdlib_module_names, "hsizoo"}
+        if path.suffix == ".py" and facts["__name__"] == name and not (installed or known):
+            found.add(name)
+    return found
+
+
+def _call(function: bytes, argument: bytes) -> Any:
+    return pickle.loads(function)(pickle.loads(argument))

@@ -1,5 +1,6 @@
 """Choosing where torch computes, how much at a time, and in what precision."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
@@ -11,6 +12,7 @@ Device = str | torch.device
 
 _BYTES_PER_SHARE = 2**29  # about five times what the largest model needs for a CPU's batch
 _MAX_ROOM, _MPS_ROOM = 128, 8
+_SETTING_PRECISION = threading.RLock()  # the setting is the whole process's
 
 
 def pick_device(device: Device = "auto") -> torch.device:
@@ -69,11 +71,15 @@ def full_precision(device: torch.device) -> AbstractContextManager[object]:
 
 
 @contextmanager
-def without_tf32() -> Iterator[None]:
+def without_tf32(device: torch.device) -> Iterator[None]:
     """cuDNN rounds a convolution's inputs to 10 bits by default, which would change a map."""
-    settings = torch.backends.cudnn.conv  # type: ignore[attr-defined]
-    before, settings.fp32_precision = settings.fp32_precision, "ieee"
-    try:
+    if device.type != "cuda":
         yield
-    finally:
-        settings.fp32_precision = before
+        return
+    settings = torch.backends.cudnn.conv  # type: ignore[attr-defined]
+    with _SETTING_PRECISION:
+        before, settings.fp32_precision = settings.fp32_precision, "ieee"
+        try:
+            yield
+        finally:
+            settings.fp32_precision = before

@@ -65,7 +65,7 @@ def flip_last_byte(data):
         ("config.json", (b'"depth": 5', b'"depth": 5000000000'), "far larger"),
         ("config.json", (b'"num_classes": 3', b'"num_classes": 3000000000'), "far larger"),
         ("config.json", (b'"dim": 64', b'"dim": 6' + 30 * b"4"), "Cannot build"),
-        ("config.json", (b'"patch_size": 7', b'"patch_size": 7001'), "at most 101"),
+        ("config.json", (b'"patch_size": 7', b'"patch_size": 7001'), "at most 64"),
         ("config.json", (b'"id": 1,', b'"id": 9,'), "ascending id"),
     ],
 )
@@ -79,6 +79,19 @@ def test_damage_gets_one_line(folder, name, damage, message):
     with pytest.raises(HSIZooError, match=message) as caught:
         load_model(folder)
     assert "\n" not in str(caught.value)
+
+
+def test_a_config_whose_trial_run_would_be_huge_is_refused(folder):
+    config = json.loads((folder / "config.json").read_text())
+    config["model_args"] |= {"patch_size": 63, "num_tokens": 30_000, "encoder": None}
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(HSIZooError, match="far larger"):
+        load_model(folder)
+
+
+def test_the_largest_window_loads(tmp_path):
+    save_model(create_model("dbaie", in_chans=425, patch_size=63), tmp_path)
+    assert load_model(tmp_path).patch_size == 63
 
 
 def test_an_earlier_model_is_replaced_only_on_request(folder):

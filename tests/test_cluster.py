@@ -1,5 +1,6 @@
 """`predict` and `benchmark` on real worker processes, on loopback."""
 
+import importlib
 import json
 import logging
 import os
@@ -110,6 +111,16 @@ def test_a_benchmark_runs_a_users_model_there_with_the_local_result(client, cli,
     assert len(there) == 4
     assert [run["accuracy"] for run in there] == [run["accuracy"] for run in here]
     assert Path("there/flight-paper.md").exists()
+
+
+def test_an_imported_model_needs_no_file_on_the_workers(client, scene, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text(OWN_MODEL.replace("far_away", "imported"))
+    monkeypatch.syspath_prepend(tmp_path)
+    importlib.import_module("only_here")
+    model = fit("imported", scene, epochs=2)
+    assert_array_equal(predict(model, scene, scheduler=client), predict(model, scene))
+    (result,) = run_benchmark(["imported"], [scene], tmp_path, seeds=[0], scheduler=client)
+    assert result.accuracy["oa"] > 0.5
 
 
 def test_the_guide_runs_as_written(client, cli, model):

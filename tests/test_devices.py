@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from hsizoo import Recipe, create_model, evaluate, fit, predict
+from hsizoo import PatchModel, Recipe, create_model, evaluate, fit, predict
 from hsizoo.devices import pick_device, room, without_tf32
 from hsizoo.inference.classifier import Classifier
 from hsizoo.inference.inputs import match_scene
@@ -20,6 +20,8 @@ from hsizoo.training import loop, resume
 from hsizoo.training.optimizer import Muon
 from hsizoo.training.patch import train_patch_model
 from hsizoo.training.replay import SWITCH, Replay, can_replay
+from hsizoo.training.scalemix.pixels import gather
+from hsizoo.training.scalemix.student import _distil
 
 META, CUDA = torch.device("meta"), torch.device("cuda")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -49,7 +51,7 @@ def untrained(name, scene):
     return model
 
 
-@pytest.mark.parametrize("name", sorted(set(architectures()) - {"scalemix"}))
+@pytest.mark.parametrize("name", architectures())
 def test_a_training_step_stays_on_the_device(name, scene, split, monkeypatch):
     crossings, stepped = Crossings(), []
 
@@ -64,7 +66,13 @@ def test_a_training_step_stays_on_the_device(name, scene, split, monkeypatch):
     monkeypatch.setattr(loop.Run, "descend", descend)
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # meta has none
     model = untrained(name, scene)
-    train_patch_model(model, [scene], [split.train], loop.Run("", model.recipe, META, None))
+    run = loop.Run("", model.recipe, META, None)
+    if isinstance(model, PatchModel):
+        train_patch_model(model, [scene], [split.train], run)
+    else:
+        pixels = gather(model, [scene], [split.train])
+        guesses = torch.ones(len(pixels.sample), 3) / 3
+        _distil(model.head, pixels, guesses, torch.eye(model.num_features), run)
     assert stepped == [2] * (1 + (name == "factoformer"))
     assert crossings.found == []
 
@@ -101,6 +109,17 @@ def test_batches_follow_the_free_memory(monkeypatch, free_gib, expected):
     assert room(CUDA) == expected
 
 
+def test_wide_features_are_made_a_few_at_a_time(monkeypatch, scene):
+    model, counts = untrained("cnn3d", scene), []
+    monkeypatch.setattr("hsizoo.inference.classifier._PART_FEATURES", 100 * model.num_features)
+    forward = PatchModel.forward_tile
+    monkeypatch.setattr(
+        PatchModel, "forward_tile", lambda *given: counts.append(len(given[3])) or forward(*given)
+    )
+    predict(model, scene, device="cpu")
+    assert (max(counts), sum(counts)) == (100, 30 * 42)
+
+
 def test_the_batch_size_changes_no_result(model, scene, monkeypatch):
     expected = predict(model, scene, proba=True, device="cpu")
     for module in ("models.patch", "inference.classifier"):
@@ -110,7 +129,7 @@ def test_the_batch_size_changes_no_result(model, scene, monkeypatch):
 
 def test_the_users_precision_setting_is_put_back():
     before = torch.backends.cudnn.conv.fp32_precision
-    with without_tf32():
+    with without_tf32(CUDA):
         assert torch.backends.cudnn.conv.fp32_precision == "ieee"
     assert torch.backends.cudnn.conv.fp32_precision == before
 
@@ -145,7 +164,7 @@ class TestCUDA:
         start, found = create_model("dbaie", in_chans=12, num_classes=3, drop_rate=0), []
         for switch in "01":
             monkeypatch.setenv(SWITCH, switch)
-            with without_tf32():
+            with without_tf32(CUDA):
                 found.append(fit(start, scene, device="cuda", recipe=recipe).head.weight.detach())
         assert_allclose(*found, atol=2e-3)
 

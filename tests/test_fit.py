@@ -5,7 +5,17 @@ import pytest
 import torch
 from helpers import IDS, NAMES, ONE_STEP, QUICK, make_arrays, make_scene, same_weights
 
-from hsizoo import HSIZooError, Recipe, Scene, create_model, evaluate, fit, predict, save_model
+from hsizoo import (
+    HSIZooError,
+    PatchModel,
+    Recipe,
+    Scene,
+    create_model,
+    evaluate,
+    fit,
+    predict,
+    save_model,
+)
 from hsizoo.training.windows import TrainingWindows
 
 FEW_STEPS = Recipe(max_steps=3)
@@ -133,3 +143,33 @@ def test_a_loop_of_ones_own_gives_a_model_that_predicts_and_saves(scene, split, 
     assert (report.left_out, report.oa > 0.9) == (60, True)
     with pytest.raises(HSIZooError, match="in_chans=12"):
         create_model("vit").prepare_for(scene)
+
+
+@pytest.mark.parametrize(("padding", "reach"), [(1, 0), (1, 1), (0, 0), (0, 1)])
+def test_shared_layers_that_depend_on_the_cut_are_refused(scene, padding, reach):
+    class Own(PatchModel):
+        def __init__(self, in_chans, num_classes):
+            super().__init__(in_chans, num_classes, 5, shared_reach=reach)
+            self.conv, self.num_features = torch.nn.Conv2d(in_chans, 8, 3, padding=padding), 8
+            self.reset_classifier(num_classes)
+
+        def forward_shared(self, x):
+            return self.conv(x)
+
+        def forward_windows(self, x):
+            return x.mean(dim=(2, 3))
+
+    model = Own(12, 3).prepare_for(scene)
+    if (padding, reach) == (0, 1):
+        assert predict(short_fit(model, scene), scene).all()
+        return
+    for use in (fit, predict):
+        with pytest.raises(HSIZooError, match="where a window is cut"):
+            use(model, scene)
+
+
+def test_preparing_keeps_a_fresh_head_and_drops_stale_prototypes(scene):
+    model = create_model("vit", in_chans=12, num_classes=3)
+    head = model.head
+    assert model.prepare_for(scene).head is head
+    assert not fit("scalemix", scene, epochs=1).prepare_for(scene).knows_its_classes

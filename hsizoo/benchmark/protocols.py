@@ -10,7 +10,7 @@ from hsizoo.data.pool import pooled
 from hsizoo.data.scene import Scene
 from hsizoo.data.splits import Split, split_labels
 from hsizoo.errors import HSIZooError, unknown_name
-from hsizoo.evaluation.protocol import Protocol, with_data
+from hsizoo.evaluation.protocol import Protocol, without_blank_labels
 
 Name = Literal["paper", "count", "blocks"]
 
@@ -71,7 +71,7 @@ class Splitter:
         return f"{self.scene.dataset} --train-size {self._size} --split random"
 
     def split(self, seed: int) -> Split:
-        scene = with_data(self.scene)
+        scene = without_blank_labels(self.scene)
         if not isinstance(self.protocol, Split):
             return split_labels(scene, self._size, method=self._method, seed=seed, buffer=_BUFFER)
         train, test = map(scene.truth.within, self.protocol, Split._fields)

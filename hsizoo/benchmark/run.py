@@ -1,21 +1,19 @@
 """`run_benchmark`: models by scenes by seeds."""
 
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
 from hsizoo.atomic import protect_inputs, staged
 from hsizoo.benchmark.entrants import Entrant
+from hsizoo.benchmark.jobs import run_jobs
 from hsizoo.benchmark.protocols import Name, Splitter
 from hsizoo.benchmark.results import Result
-from hsizoo.benchmark.spread import Job, finished
 from hsizoo.benchmark.tables import Tables
 from hsizoo.benchmark.trial import StoredTrial
-from hsizoo.cluster import Cluster, Scheduler, connected
+from hsizoo.cluster import Scheduler, connected
 from hsizoo.console import no_repeats, notice
 from hsizoo.data.provenance import training_mask
 from hsizoo.data.scene import Scene
@@ -107,7 +105,7 @@ def run_benchmark(
     with no_repeats(NO_WAVELENGTHS), connected(scheduler) as cluster:
         # A cluster takes all scenes at once. Without one, each is written before the next starts.
         for stems in [list(plans)] if cluster else [[stem] for stem in plans]:
-            done = _run([plans[stem] for stem in stems], entrants, repeat_under, cluster)
+            done = run_jobs([plans[stem] for stem in stems], entrants, repeat_under, cluster)
             for stem in stems:
                 found = [result for job, result in done if job.trials is plans[stem]]
                 _write(folder, stem, found, plans[stem][0], entrants, budget)
@@ -160,47 +158,6 @@ def _splits(splitter: Splitter, seeds: Sequence[int], entrants: list[Entrant]) -
         if not (test := test & ~seen).any():
             raise HSIZooError("No label is left to test on.")
         yield Split(train, test)
-
-
-def _run(
-    scenes: list[list[StoredTrial]],
-    entrants: dict[str, Entrant],
-    repeat_under: float | None,
-    cluster: Cluster | None,
-) -> list[tuple[Job, Result]]:
-    jobs = [
-        Job(trials, number, label, entrant)
-        for trials in scenes
-        for number in range(len(trials))
-        for label, entrant in entrants.items()
-    ]
-    if repeat_under is None:
-        return list(_results(jobs, cluster))
-    first = list(_results([job for job in jobs if not job.number], cluster))
-    quick = {
-        (result.scene, result.model)
-        for _, result in first
-        if (result.fit_seconds or math.inf) + (result.test_seconds or 0) <= repeat_under
-    }  # a resumed fit has no time, and counts as slow
-    later = [job for job in jobs if job.number and (job.trial.name, job.label) in quick]
-    return first + list(_results(later, cluster))
-
-
-def _results(jobs: list[Job], cluster: Cluster | None) -> Iterator[tuple[Job, Result]]:
-    """Two labels may stand for one entrant, whose run is then made once."""
-    paths = [job.trial.path(job.entrant, "") for job in jobs]
-    new = [
-        paths.index(paths[number]) == number and not job.trial.is_done(job.entrant)
-        for number, job in enumerate(jobs)
-    ]
-    running = finished(list(compress(jobs, new)), cluster)
-    for job, is_new in zip(jobs, new, strict=True):
-        if is_new:
-            next(running)
-        trial, result = job.trial, job.trial.result(job.label, job.entrant)
-        outcome = f"OA {result.accuracy['oa']:.2%}" + " (stored)" * (not is_new)
-        notice(f"{trial.name}, seed {trial.seed}, {job.label}: {outcome}")
-        yield job, result
 
 
 def _write(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from hsizoo.data.source import Source
-from hsizoo.data.tiles import Tile, cover, reading_shape
+from hsizoo.data.tiles import Tile, cover, reading_pixels, reading_shape
 
 Convert = Callable[[np.ndarray], np.ndarray]
 
@@ -19,6 +19,7 @@ def stream(
     size: int | None = None,
     convert: Convert = np.asarray,
     area: Tile | None = None,
+    share: int = 1,
 ) -> Iterator[tuple[Tile, np.ndarray]]:
     """Yield tiles that cover a raster, each with its values and those of its halo.
 
@@ -29,12 +30,14 @@ def stream(
         convert: Maps (rows, columns, bands) measurements to float32 (rows, columns, channels),
             pixel by pixel. It sees each pixel once, and its order in memory is kept.
         area: The part of the raster to cover, if not all.
+        share: A factor on the default tile's pixels.
     """
     area = area or source.extent
     read = area.grown(halo).clipped(source.shape)
     start = read.origin // source.block * source.block  # so that the file's blocks stay whole
     rows, cols = (read.origin + read.shape - start).tolist()
-    part = (size, size) if size else reading_shape((rows, cols, source.shape[2]), source.block)
+    shape, pixels = (rows, cols, source.shape[2]), share * reading_pixels(source.shape[2])
+    part = (size, size) if size else reading_shape(shape, source.block, pixels)
     stack = 1 if size else min(_MAX_STACK, 4 * halo // part[0] + 1)
     grid = cover((rows, cols), stack * part[0], part[1])
     blocks = (block.shifted(start).within(read) for block in grid)

@@ -51,11 +51,16 @@ def cover(shape: tuple[int, ...], height: int, width: int) -> Iterator[Tile]:
             yield Tile(slice(row, row + height), slice(col, col + width)).clipped(shape)
 
 
+def reading_pixels(bands: int) -> int:
+    """How many pixels make 64 MB."""
+    return _TILE_VALUES // max(bands, 64)
+
+
 def reading_shape(
     shape: tuple[int, int, int], block: tuple[int, int], pixels: int | None = None
 ) -> tuple[int, int]:
     """A tile of about so many `pixels`, or 64 MB. It is whole blocks, unless those are huge."""
-    pixels = pixels or _TILE_VALUES // max(shape[2], 64)
+    pixels = pixels or reading_pixels(shape[2])
     height, width = (max(side, _MIN_SIDE // side * side) for side in block)
     if height * width > 2 * pixels:
         height, width = (side if side**2 <= pixels else _MIN_SIDE for side in (height, width))

@@ -87,7 +87,7 @@ class Protocol:
     def _splits(self, scenes: list[Scene]) -> list[Split]:
         """Each scene's split. Where scenes overlap on the ground, the earlier one's split rules."""
         splits = [
-            split_labels(with_data(one), self._size, method=self.method, seed=self.seed)
+            split_labels(without_blank_labels(one), self._size, method=self.method, seed=self.seed)
             for one in scenes
         ]
         buffer = 0 if self.method == "random" else BUFFER
@@ -97,7 +97,7 @@ class Protocol:
         return splits
 
 
-def with_data(scene: Scene) -> Scene:
+def without_blank_labels(scene: Scene) -> Scene:
     """The scene without the labels that lie on no-data, which would use up a class's share."""
     return scene.with_labels(scene.truth.only(scene.with_data(scene.truth.labelled)))
 

@@ -14,10 +14,10 @@ from hsizoo.data.tiles import cover, trimmed
 from hsizoo.devices import Device, pick_device, room, without_tf32
 from hsizoo.inference.inputs import match_scene
 from hsizoo.inference.outputs import Output
-from hsizoo.models import HSIModel
+from hsizoo.models import HSIModel, PatchModel
 
 # What a CPU takes at a time. A GPU takes `room` times as much.
-_PART_PIXELS, _HEAD_PIXELS = 288**2, 2048
+_PART_PIXELS, _PART_FEATURES, _HEAD_PIXELS = 288**2, 2**24, 2048
 
 
 class Classifier:
@@ -25,7 +25,10 @@ class Classifier:
 
     def __init__(self, model: HSIModel, bands: BandMatch, output: Output, device: Device) -> None:
         self.bands, self.output, self.device = bands, output, pick_device(device)
-        self.model, self._room = model.for_prediction().to(self.device), room(self.device)
+        if isinstance(model, PatchModel):
+            model.check_shared()
+        self.model, self.room = model.for_prediction().to(self.device), room(self.device)
+        self._part = self.room * min(_PART_PIXELS, _PART_FEATURES // model.num_features + 1)
 
     @torch.inference_mode()
     def prepared(self, spectra: np.ndarray, spare: int = 0) -> np.ndarray:
@@ -46,7 +49,7 @@ class Classifier:
         """The result for a `prepared` piece less its halo, where `wanted` and there is data."""
         halo, valid = self.model.halo, piece[..., 0] == 1
         wanted = wanted & trimmed(valid, halo)
-        result, pixels = self.output.blank(wanted.shape), self._room * _PART_PIXELS
+        result, pixels = self.output.blank(wanted.shape), self._part
         height = min(wanted.shape[0], math.isqrt(pixels))
         for part in cover(wanted.shape, height, pixels // height):
             if wanted[part].any():
@@ -56,14 +59,14 @@ class Classifier:
         return result
 
     @torch.inference_mode()
-    @without_tf32()
     def values(self, channels: np.ndarray, valid: np.ndarray, centres: np.ndarray) -> Tensor:
         """The result for some pixels of a tile, on the device. The tile crosses over once."""
-        tile = torch.from_numpy(channels)
-        if self.device.type != "cpu":
-            tile = self.model.preprocess(tile.to(self.device))
-        chunks = self.model.forward_tile(tile, valid, centres).split(self._room * _HEAD_PIXELS)
-        return torch.cat([self.output.values(self.model, chunk) for chunk in chunks])
+        tile, model = torch.from_numpy(channels), self.model
+        with without_tf32(self.device):
+            if self.device.type != "cpu":
+                tile = model.preprocess(tile.to(self.device))
+            chunks = model.forward_tile(tile, valid, centres).split(self.room * _HEAD_PIXELS)
+            return torch.cat([self.output.values(model, chunk) for chunk in chunks])
 
 
 def classify_pixels(

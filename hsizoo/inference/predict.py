@@ -81,7 +81,8 @@ def predict(
             takes a ScaleMix model.
         device: `"auto"` takes CUDA, MPS or the CPU, whichever comes first.
         scheduler: A dask scheduler's address or a `Client`, whose workers then do the work.
-        tile_size: The side of the tiles that are read at a time. By default they take about 64 MB.
+        tile_size: The side of the tiles that are read at a time. By default they take about 64 MB,
+            or up to four times that on a GPU.
         check_units: Set to `False` to accept a scene whose values look like other units.
 
     Returns:

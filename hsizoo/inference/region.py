@@ -17,6 +17,7 @@ from hsizoo.inference.outputs import Output
 from hsizoo.models import HSIModel
 
 _MIN_PIXELS, _MAX_PIXELS = 48**2, 2**20  # of a worker's part
+_MAX_SHARE = 4  # a GPU's tiles are in the host's memory too
 
 
 class Finished(NamedTuple):
@@ -62,8 +63,8 @@ class Region:
                 values[..., -1] = brightness(spectra, self.bright_bands)
             return values
 
-        area = self.area.shifted(-origin)
-        for tile, piece in stream(self.source, halo, self.tile_size, convert, area):
+        area, share = self.area.shifted(-origin), min(classifier.room, _MAX_SHARE)
+        for tile, piece in stream(self.source, halo, self.tile_size, convert, area, share):
             values = classifier.piece(trimmed(piece[..., :-1], halo - model.halo))
             light = None
             if self.bright_bands is not None:

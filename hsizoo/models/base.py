@@ -82,7 +82,7 @@ class HSIModel(nn.Module):
     @property
     def pretrained_cfg(self) -> dict[str, Any]:
         """The description that timm's tools read. The model normalises its own input."""
-        side = self.model_args.get("patch_size", 2 * self.halo + 1)
+        side = getattr(self, "patch_size", 2 * self.halo + 1)
         return {
             "input_size": (self.in_chans, side, side),
             "num_classes": self.num_classes,
@@ -128,8 +128,8 @@ class HSIModel(nn.Module):
         """Get ready for a training loop of your own, in place. `fit` needs no such call.
 
         This fits the preprocessing, takes the scene's wavelengths and the classes under the boolean
-        map `train`, and records those pixels, so that they are never scored. The head is kept only
-        if it is for the same classes.
+        map `train`, and records those pixels, so that they are never scored. A head for other
+        classes is replaced, so make the optimiser afterwards.
         """
         if scene.shape[2] != self.in_chans:
             raise HSIZooError(
@@ -140,7 +140,7 @@ class HSIModel(nn.Module):
         if not mask.any():
             raise HSIZooError("The training pixels have no labels.")
         classes = scene.classes.select(np.unique(scene.truth.values[mask]))
-        if classes.name_of != self.class_names:
+        if len(classes) != self.num_classes or self.class_names not in ({}, classes.name_of):
             self.reset_classifier(len(classes))
         self.fit_preprocessing(BandStatistics.of([scene]))
         self.wavelengths, self.classes, self.accuracy = scene.wavelengths, classes, None

@@ -1,6 +1,7 @@
 """Models that classify a pixel from the square window round it."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,8 @@ from hsizoo.models.windows import cut_windows, window_index
 # What a CPU takes at a time, which its cache holds. A GPU takes `room` times as much.
 _WINDOW_PIXELS, _SHARED_PIXELS = 5120, 1024
 _MIN_BATCH = 64
-_MAX_PATCH_SIZE = 101
+_LEAST_WINDOW = 49  # pixels. A smaller one costs no less if its tokens are the bands.
+_MAX_PATCH_SIZE = 64
 
 
 class PatchModel(HSIModel):
@@ -81,6 +83,26 @@ class PatchModel(HSIModel):
             spectra = torch.where(valid, spectra, spectra[:, centre, centre])
         return self.forward_windows(self.forward_shared(rearrange(spectra, "n h w b -> n b h w")))
 
+    @torch.no_grad()
+    def check_shared(self) -> None:
+        """Refuse a user's `forward_shared` that gives a window other values than a whole tile."""
+        if type(self).forward_shared.__module__.startswith("hsizoo."):
+            return
+        model, side = self.for_prediction().cpu(), self.patch_size
+        noise = np.random.default_rng(0).normal(size=(side + 4, side + 4, self.in_chans))
+        tile = model.preprocess.mean + model.preprocess.std * torch.from_numpy(noise).float()
+        alone = model.forward_features(tile[2:-2, 2:-2].permute(2, 0, 1)[None])
+        valid, centre = np.ones(tile.shape[:2], bool), np.full((1, 2), self.halo + 2)
+        with suppress(RuntimeError, IndexError):  # a wrong reach gives wrong shapes
+            shared = model.forward_tile(model.preprocess(tile), valid, centre)
+            if (shared - alone).abs().max() <= 1e-3 * alone.abs().max():
+                return
+        raise HSIZooError(
+            f"forward_shared of {type(self).__name__} depends on where a window is cut, so its "
+            "maps would be wrong. Move padded and pooling layers to forward_windows, and give the "
+            "others' reach as shared_reach."
+        )
+
     def forward_tile(self, tile: Tensor, valid: np.ndarray, centres: np.ndarray) -> Tensor:
         reach, side = self.shared_reach, self.patch_size - 2 * self.shared_reach
         device, share = tile.device, room(tile.device)
@@ -88,7 +110,8 @@ class PatchModel(HSIModel):
         present = torch.from_numpy(trimmed(valid, reach) | bool(reach)).to(device)
         needed = _covered(present.shape, centres - reach, side // 2)
         tables, rows, several = self._shared(tile, needed, share * _SHARED_PIXELS)
-        size, features = max(_MIN_BATCH, share * _WINDOW_PIXELS // side**2), []
+        cost = side**2 if reach else max(side**2, _LEAST_WINDOW)
+        size, features = max(_MIN_BATCH, share * _WINDOW_PIXELS // cost), []
         for batch in torch.from_numpy(centres - reach).to(device).split(size):
             index = rows[window_index(present, batch, side)]
             windows = tuple(cut_windows(table, index) for table in tables)

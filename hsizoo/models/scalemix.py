@@ -99,6 +99,8 @@ class ScaleMix(HSIModel):
             valid = torch.from_numpy(valid_pixels(patch, statistics.usable))[None]
             images.append(_images(self.preprocess(torch.from_numpy(patch))[None], valid)[1:])
         self.context.calibrate(images)
+        if isinstance(self.head, MixHead):
+            self.head.reach.zero_()  # its prototypes are views under the old projection
 
     def forward_features(self, x: Tensor) -> Tensor:
         if x.ndim != 4 or x.shape[1] != self.in_chans:

@@ -76,7 +76,8 @@ class Run:
         rates: Any = [self.recipe.rate(step, steps) for step in range(steps)]
         take: Callable[..., None] = partial(self.step, loss, optimizers)
         if can_replay(module, self.device):
-            take, rates = Replay(take, self.device), torch.tensor(rates, device=self.device)
+            take = Replay(take, self.device)
+            rates = torch.tensor(rates, dtype=torch.float32, device=self.device)
         with progress(self.title, steps, done) as advance:
             for step in range(done, steps):
                 take(batches[step], rates[step])

@@ -22,6 +22,7 @@ def train_patch_model(
     model: PatchModel, scenes: Sequence[Scene], masks: Sequence[np.ndarray], run: Run
 ) -> dict[str, Any]:
     """Train `model` in place. Returns what its history should say of the run."""
+    model.check_shared()
     recipe, summary = run.recipe, {}
     if recipe.pretraining and not model.history and (pretext := model.pretext()):
         first = replace(run, title=f"Pretraining {model.architecture}", recipe=recipe.pretraining)

@@ -53,12 +53,11 @@ class Replay:
         """Recording computes nothing."""
         self.inputs: list[Tensor] = [value.clone() for value in inputs]
         try:
-            with torch.cuda.graph(
-                self.graph, stream=self.stream, capture_error_mode="thread_local"
-            ):
+            graph = torch.cuda.graph(self.graph, None, self.stream, "thread_local")
+            with torch.cuda.stream(torch.cuda.current_stream()), graph:  # restores it on failure
                 self.step(*self.inputs)
         except RuntimeError as error:
-            cause = str(error).partition("\n")[0]
+            cause = str(error.__context__ or error).partition("\n")[0]
             raise HSIZooError(
                 f"The step cannot be recorded as a CUDA graph ({cause}). Set {SWITCH}=0."
             ) from error

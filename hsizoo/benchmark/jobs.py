@@ -1,16 +1,20 @@
 """Running a benchmark's runs: one after another, or on a cluster."""
 
+import math
 import tempfile
 import threading
 from collections.abc import Iterator
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hsizoo.benchmark.entrants import Entrant
+from hsizoo.benchmark.results import Result
 from hsizoo.benchmark.trial import StoredTrial
 from hsizoo.blocks.registry import register_block, registered_blocks
 from hsizoo.cluster import Cluster
+from hsizoo.console import notice
 from hsizoo.errors import about
 from hsizoo.models.registry import register_model, registered_models
 
@@ -30,7 +34,49 @@ class Job(NamedTuple):
         return self.trials[self.number]
 
 
-def finished(jobs: list[Job], cluster: Cluster | None) -> Iterator[None]:
+def run_jobs(
+    scenes: list[list[StoredTrial]],
+    entrants: dict[str, Entrant],
+    repeat_under: float | None,
+    cluster: Cluster | None,
+) -> list[tuple[Job, Result]]:
+    """The result of each entrant on each scene's trials. Stored runs are not made again."""
+    jobs = [
+        Job(trials, number, label, entrant)
+        for trials in scenes
+        for number in range(len(trials))
+        for label, entrant in entrants.items()
+    ]
+    if repeat_under is None:
+        return list(_results(jobs, cluster))
+    first = list(_results([job for job in jobs if not job.number], cluster))
+    quick = {
+        (result.scene, result.model)
+        for _, result in first
+        if (result.fit_seconds or math.inf) + (result.test_seconds or 0) <= repeat_under
+    }  # a resumed fit has no time, and counts as slow
+    later = [job for job in jobs if job.number and (job.trial.name, job.label) in quick]
+    return first + list(_results(later, cluster))
+
+
+def _results(jobs: list[Job], cluster: Cluster | None) -> Iterator[tuple[Job, Result]]:
+    """Two labels may stand for one entrant, whose run is then made once."""
+    paths = [job.trial.path(job.entrant, "") for job in jobs]
+    new = [
+        paths.index(paths[number]) == number and not job.trial.is_done(job.entrant)
+        for number, job in enumerate(jobs)
+    ]
+    running = _finished(list(compress(jobs, new)), cluster)
+    for job, is_new in zip(jobs, new, strict=True):
+        if is_new:
+            next(running)
+        trial, result = job.trial, job.trial.result(job.label, job.entrant)
+        outcome = f"OA {result.accuracy['oa']:.2%}" + " (stored)" * (not is_new)
+        notice(f"{trial.name}, seed {trial.seed}, {job.label}: {outcome}")
+        yield job, result
+
+
+def _finished(jobs: list[Job], cluster: Cluster | None) -> Iterator[None]:
     """Run and store the jobs. Yields once for each, in order, when it is done."""
     if cluster is None:
         return map(_run, jobs)
