@@ -103,6 +103,9 @@ class Cluster:
             raise HSIZooError(
                 "Several workers died on the same piece of work. Give them more memory."
             ) from error
+        except KeyboardInterrupt:
+            notice("Workers finish what they have started, and take no other work until then.")
+            raise
         finally:
             self.client.cancel(list(waiting))
 

@@ -58,6 +58,5 @@ def extra(name: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise HSIZooError(
-            f"This needs the {name} extra, and {error.name} is missing. In a clone of hsizoo, run: "
-            f'pip install ".[{name}]"'
+            f'This needs {error.name}. Add it with: pip install "hsizoo[{name}]"'
         ) from error

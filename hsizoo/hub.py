@@ -10,7 +10,7 @@ from hsizoo.console import notice
 from hsizoo.errors import HSIZooError
 from hsizoo.models.checkpoint import write_checkpoint
 from hsizoo.models.registry import ModelSource, as_model
-from hsizoo.models.remote import LOG_IN, PREFIX, hub_errors
+from hsizoo.models.remote import LOG_IN, PREFIX, hub_errors, is_repository
 
 _PATH = re.compile(r'"(/|~|\\\\|[A-Za-z]:[\\/])[^"]')  # at the start of a JSON string
 
@@ -39,7 +39,7 @@ def push_to_hub(
     from huggingface_hub import CommitOperationAdd, HfApi, get_token
 
     repo_id, model = repo_id.removeprefix(PREFIX), as_model(model)
-    if not re.fullmatch(r"[\w.-]+/[\w.-]+", repo_id, re.ASCII):
+    if not is_repository(repo_id):
         raise HSIZooError(f"A repository's name is written like org/name, unlike {repo_id!r}.")
     for key, value in model.model_args.items():
         if _PATH.search(json.dumps(value, default=str)):

@@ -197,3 +197,12 @@ def test_scalemix_weights_leave_all_pixels_to_test_and_say_when_they_are_withhel
     results = run({"base": "scalemix_base", "mine": trained}, indian_pines, tmp_path)
     assert [result.accuracy["pixels"] for result in results] == [10_249 - 160] * 2
     assert "base was pretrained on this scene" in (tmp_path / "farm-count.md").read_text("utf-8")
+
+
+def test_a_test_class_that_training_lacks_is_named(cli, caplog, tmp_path):
+    np.save("cube.npy", make_arrays()[0])
+    (tmp_path / "train.csv").write_text("row,column,class\n2,2,Wheat\n2,40,Woods\n")
+    (tmp_path / "test.csv").write_text("row,column,class\n5,2,Wheat\n5,40,woods\n")
+    words = "cube.npy --labels train.csv --test-labels test.csv -m nearest_label --seeds 1 -o out"
+    assert "50.00" in cli("benchmark", *words.split())
+    assert "no class 'woods'" in caplog.text

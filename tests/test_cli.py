@@ -9,6 +9,7 @@ from helpers import make_arrays
 from matplotlib.image import imread
 
 from hsizoo import __version__, load_model, save_model
+from hsizoo.cli import main
 
 
 @pytest.fixture
@@ -56,6 +57,23 @@ def test_without_a_train_size_the_saved_model_has_seen_all_labels(cli, tmp_path)
         assert "cube" not in (tmp_path / "m" / name).read_text()
 
 
+def test_without_a_map_none_of_the_replaced_model_is_left(cli, files, tmp_path):
+    words = "train cube.npy --labels labels.npy -o m --train-size 5 --split random --epochs 1"
+    cli(*words.split())
+    assert len(list((tmp_path / "m").glob("map.*"))) == 3
+    cli(*words.split(), "--no-map", "--overwrite")
+    assert list((tmp_path / "m").glob("map.*")) == []
+
+
+def test_an_interruption_says_how_to_go_on(monkeypatch, capsys):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("hsizoo.cli.common.open_labelled", interrupt)
+    assert main(["train", "indian_pines", "-o", "m"]) == 130
+    assert "resume" in capsys.readouterr().err
+
+
 def test_several_images_go_into_a_folder(cli, files):
     shutil.copy("cube.npy", "other.npy")
     results = json.loads(
@@ -87,6 +105,9 @@ def test_several_images_go_into_a_folder(cli, files):
         ("train cube.npy --labels labels.npy -o m --epochs many", "--epochs"),
         ("evaluate cube.npy --labels labels.npy", "not probabilities"),
         ("evaluate nothing.tif --labels labels.npy", "no file"),
+        ("predict cube.npy -m lab/crops -o map.tif", "write hf-hub:lab/crops"),
+        ("list --import cube.npy", "before the command"),
+        ("benchmark cube.npy --labels labels.npy -m dbaie,encoder=mine -o b", "--import FILE"),
         ("fly", "No such command"),
     ],
 )

@@ -151,7 +151,7 @@ def test_mistakes_are_named(client, model, scene, tmp_path, monkeypatch):
     with pytest.raises(HSIZooError, match=r"Install version 0\.0\.1"):
         Cluster(client)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(HSIZooError, match="dask extra"):
+    with pytest.raises(HSIZooError, match=r"hsizoo\[dask\]"):
         predict(model, scene, scheduler=client)
 
 

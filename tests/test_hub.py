@@ -136,7 +136,7 @@ def test_the_guide_runs_and_nothing_of_the_site_is_uploaded(hub, user, tmp_path)
 
 
 def test_visibility_is_never_widened_unasked(hub, user, folder):
-    assert user(command, "push model lab/open --public") == (0, f"{hub.url}/lab/open\n", "")
+    assert user(command, "push model lab/open --public")[:2] == (0, f"{hub.url}/lab/open\n")
     assert not hub.repositories["lab/open"].private
     assert user(load_model, "hf-hub:lab/open", token="").num_classes == 3
     with pytest.raises(HSIZooError, match="is public"):

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from hsizoo.console import notice
 from hsizoo.data.labels import LabelMap
 from hsizoo.data.pool import pooled
 from hsizoo.data.scene import Scene
@@ -84,6 +85,13 @@ def join_labels(scene: Scene, test: LabelMap) -> tuple[Scene, Split]:
     """A scene's labels as the training pixels, joined with a map of test labels."""
     train, test = (one.truth for one in pooled([scene, scene.with_labels(test)]))
     classes = test.classes | train.classes
+    if lacking := [
+        name for id_, name in test.classes.name_of.items() if id_ not in train.classes.ids
+    ]:
+        notice(
+            f"The training labels have no class {', '.join(map(repr, lacking))}. Those test labels "
+            "count as errors."
+        )
     values = np.where(train.labelled, train.values, test.values)
     values = np.ma.masked_where(~(train.labelled | test.labelled), values)
     joined = LabelMap(values, names=classes.name_of, colors=classes.color_of, unlabelled=[])

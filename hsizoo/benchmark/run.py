@@ -101,7 +101,7 @@ def run_benchmark(
                 for seed, split in zip(seeds, splits, strict=True)
             ]
     results, budget = [], f"Recipe: {'custom' if isinstance(recipe, Recipe) else recipe}"
-    budget += "." if epochs is None else f", {epochs} epochs."
+    budget += "." if epochs is None else f", {epochs} epoch{'s' * (epochs > 1)}."
     with no_repeats(NO_WAVELENGTHS), connected(scheduler) as cluster:
         # A cluster takes all scenes at once. Without one, each is written before the next starts.
         for stems in [list(plans)] if cluster else [[stem] for stem in plans]:
@@ -170,7 +170,7 @@ def _write(
 ) -> None:
     tables = Tables(results, f"{first.name}. {first.splitter.describe()} {budget}")
     maps = {
-        f"{result.model}\nOA {result.accuracy['oa']:.2%}": values
+        f"{tables.titles[result.model]}\nOA {result.accuracy['oa']:.2%}": values
         for result in results[: len(entrants)]
         if (values := first.map(entrants[result.model])) is not None
     }

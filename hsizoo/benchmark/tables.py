@@ -81,7 +81,8 @@ class Tables:
             shown = "'" * name.lstrip().startswith(tuple("=+-@")) + name
             for key, (mean, spread, runs) in figures.items():
                 cut_short = self.titles[name] != name
-                writer.writerow([shown, key, round(mean, 4), round(spread, 4), runs, cut_short])
+                deviation = round(spread, 4) if runs > 1 else ""
+                writer.writerow([shown, key, round(mean, 4), deviation, runs, cut_short])
         return text.getvalue()
 
 

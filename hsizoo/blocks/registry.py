@@ -10,6 +10,8 @@ from hsizoo.errors import HSIZooError, unknown_name
 
 BlockType = TypeVar("BlockType", bound=type[nn.Module])
 
+IMPORT_FIRST = "If a script registers it, import that first (hsizoo --import FILE ...)."
+
 _blocks: dict[str, type[nn.Module]] = {}
 
 
@@ -63,7 +65,7 @@ def registered_blocks() -> dict[str, type[nn.Module]]:
 def create_block(name: str, **sizes: Any) -> nn.Module:
     """Build the block `name` with those of `sizes` that its constructor takes."""
     if name not in _blocks:
-        raise unknown_name("block", name, _blocks)
+        raise HSIZooError(f"{unknown_name('block', name, _blocks)} {IMPORT_FIRST}")
     cls = _blocks[name]
     if cls.__init__ is nn.Module.__init__:
         return cls()

@@ -15,6 +15,8 @@ from hsizoo.cli import benchmark, evaluate, export, info, models, predict, pretr
 from hsizoo.errors import HSIZooError
 from hsizoo.text import printable
 
+_INTERRUPTED = 130
+
 app = typer.Typer(add_completion=False, rich_markup_mode="markdown")
 app.command("list")(models.list_)
 app.command()(info.info)
@@ -35,6 +37,7 @@ def _root(
         list[Path] | None,
         typer.Option(
             "--import",
+            metavar="FILE",
             exists=True,
             dir_okay=False,
             help="A Python file to run first, which registers your own models or blocks.",
@@ -55,9 +58,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may not fit a pipe's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return app(arguments, prog_name="hsizoo", standalone_mode=False) or 0
+        status = app(arguments, prog_name="hsizoo", standalone_mode=False) or 0
+        if status == _INTERRUPTED:
+            print("Stopped. With the same command, train and benchmark resume.", file=sys.stderr)
+        return status
     except typer.TyperException as error:
         message, status = f"{error.format_message()} See --help.", 2
+        if "No such option: --import" in message:
+            message = "--import comes before the command: hsizoo --import FILE COMMAND ..."
     except (HSIZooError, OSError) as error:
         message, status = str(error), 1
     print(f"Error: {printable(message)}", file=sys.stderr)

@@ -21,6 +21,7 @@ def push(
 ) -> None:
     """Upload a model's config, weights and card to the Hugging Face Hub, privately by default."""
     import hsizoo
+    from hsizoo.console import notice
 
     if presets and not (model or sensor):
         targets = {name: f"{presets}/{name}" for name in hsizoo.list_models(pretrained=True)}
@@ -33,5 +34,6 @@ def push(
         urls[target] = hsizoo.push_to_hub(source, target, private=not public, sensor=sensor)
         if not as_json:
             print(urls[target], flush=True)
+        notice(f"Load it as hf-hub:{target.removeprefix('hf-hub:')}")
     if as_json:
         common.print_json(urls)

@@ -43,6 +43,9 @@ def train(
     epochs: common.Epochs = None,
     seed: common.Seed = 0,
     device: common.Device = "auto",
+    no_map: Annotated[
+        bool, typer.Option("--no-map", help="Make no map, which takes a patch model minutes.")
+    ] = False,
     overwrite: common.Overwrite = False,
     as_json: common.AsJSON = False,
     label_field: common.LabelField = None,
@@ -98,7 +101,7 @@ def train(
             ]
             fitted.history[-1]["command"] = " ".join([*words, "-o model"])
         fitted.name = out.resolve().name
-        write_folder(out, fitted, report, scenes[0], device)
+        write_folder(out, fitted, report, None if no_map else scenes[0], device)
     shutil.rmtree(out / _UNFINISHED)
     if as_json:
         common.print_json(fitted.accuracy or {"oa": None})

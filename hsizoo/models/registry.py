@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import timm.models
 
-from hsizoo.blocks.registry import claim_name
+from hsizoo.blocks.registry import IMPORT_FIRST, claim_name
 from hsizoo.errors import HSIZooError, check_count, unknown_name
 from hsizoo.models import remote
 from hsizoo.models.adapt import resize
@@ -133,7 +133,7 @@ def load_model(source: str | PathLike[str]) -> HSIModel:
     if config["architecture"] not in _architectures:
         raise HSIZooError(
             f"{origin} holds the architecture {config['architecture']!r}, which is not registered. "
-            "Import the module that defines it first, or upgrade hsizoo."
+            f"{IMPORT_FIRST} Otherwise upgrade hsizoo."
         )
     build = partial(_build, config["architecture"], config["model_args"])
     model = restore(build, folder, config, origin)
@@ -176,7 +176,10 @@ def _locate(source: str | PathLike[str]) -> Path:
     if folder.name in (CONFIG, WEIGHTS):
         folder = folder.parent
     if not folder.is_dir():
-        raise HSIZooError(f"There is no model folder at {folder}.")
+        on_hub = f" For one on the Hub, write {remote.PREFIX}{source}." * remote.is_repository(
+            str(source)
+        )
+        raise HSIZooError(f"There is no model folder at {folder}.{on_hub}")
     return folder
 
 

@@ -1,5 +1,6 @@
 """Fetching a checkpoint from the Hugging Face Hub, and saying in one line why that failed."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,11 @@ from hsizoo.models.checkpoint import CONFIG, WEIGHTS, read_config
 
 PREFIX = "hf-hub:"
 LOG_IN = "Log in with `hf auth login`, or set HF_TOKEN."
+
+
+def is_repository(name: str) -> bool:
+    """Whether a name has the form org/name."""
+    return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", name, re.ASCII))
 
 
 def download(address: str) -> Path:

@@ -133,4 +133,6 @@ def _number(path: Path, line: int, text: str, kind: str) -> float:
             return value
     except ValueError:
         pass
+    if not text.strip():
+        raise HSIZooError(f"Line {line} of {path}: a position is empty. Fill it in.")
     raise HSIZooError(f"Line {line} of {path}: the position {text!r} {problem}. Write it plainly.")
