@@ -8,10 +8,23 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import torch
 from cubes import INPUTS
 from machine import call, gflops, table
+from torch.utils.flop_counter import FlopCounterMode
 
-from hsizoo import HSIModel, Recipe, Scene, fit, load_dataset, load_scene, predict, split_labels
+from hsizoo import (
+    HSIModel,
+    Recipe,
+    Scene,
+    fit,
+    list_models,
+    load_dataset,
+    load_model,
+    load_scene,
+    predict,
+    split_labels,
+)
 from hsizoo.data.tiles import Tile
 from hsizoo.training.loop import Run
 
@@ -31,7 +44,9 @@ ORIGINALS = {
 THEIR_GFLOPS = 180
 
 
-def trained(name: str, scene: Scene, seconds: float) -> tuple[HSIModel, float]:
+def trained(
+    name: str, scene: Scene, seconds: float, optimizer: str = "muon"
+) -> tuple[HSIModel, float]:
     """A model, and its samples/s. Steps are skipped once those after the first took `seconds`."""
     ends, step = [], Run.step
 
@@ -42,13 +57,13 @@ def trained(name: str, scene: Scene, seconds: float) -> tuple[HSIModel, float]:
 
     train = split_labels(scene, 10, method="random").train
     with patch.object(Run, "step", timed):
-        model = fit(name, scene, train, recipe=Recipe(min_steps=2000), device="cpu")
+        model = fit(name, scene, train, recipe=Recipe(optimizer, min_steps=2000), device="cpu")
     return model, 64 * (len(ends) - 1) / (ends[-1] - ends[0])
 
 
 def pixel_rate(model: HSIModel, scene: Scene, seconds: float) -> float:
     """On ever larger crops, until one takes about that long or is the whole scene."""
-    pixels = 16**2
+    pixels = 24**2
     while True:
         cols = min(math.isqrt(pixels), scene.shape[1])
         crop = scene.crop(Tile(slice(0, pixels // cols), slice(0, cols)).clipped(scene.shape))
@@ -72,19 +87,34 @@ def models(folder: Path) -> None:
     table(["Samples/s / pixels/s", *INPUTS], rows)
 
 
+def training_flop(model: HSIModel) -> float:
+    """Of one sample's products, forwards and backwards. The preprocessing is not among them."""
+    window = model.preprocess(torch.rand(2, model.patch_size, model.patch_size, model.in_chans))
+    with FlopCounterMode(display=False) as counter:
+        shared = model.train().forward_shared(window.permute(0, 3, 1, 2))
+        model.forward_windows(shared).sum().backward()
+    return counter.get_total_flops() / 2
+
+
 def originals(folder: Path) -> None:
-    header = ["Model", "GFLOP/s", "Samples/s", "Times the original", "Pixels/s"]
-    table([*header, "Times the original"], _originals(folder))
+    header = ["Model", "GFLOP/s", "Pixels/s", "Samples/s with AdamW", "With Muon", "Share"]
+    table(header, _originals(folder))
 
 
 def _originals(folder: Path) -> Iterator[list[str]]:
-    """Their rates are scaled by the higher of this machine's rates just before and just after."""
+    """Each figure is the best of three, as is the rate of the product that it is scaled by."""
     scene = load_dataset("indian_pines")
-    for name, theirs in ORIGINALS.items():
-        before = gflops()
-        model, samples = trained(name, scene, 3)
-        ours = samples, pixel_rate(model, scene, 3)
-        yield _row(name, ours, theirs, max(before, gflops()))
+    mirrored = Scene(np.pad(scene.read(), [(0, 145), (0, 145), (0, 0)], "symmetric"))
+    for name, (samples, pixels) in ORIGINALS.items():
+        rounds = []
+        for _ in range(3):
+            (model, muon), adamw = trained(name, scene, 1), trained(name, scene, 1, "adamw")[1]
+            model = load_model(f"{name}_ip") if f"{name}_ip" in list_models() else model
+            rounds.append((gflops(), pixel_rate(model, mirrored, 3), adamw, muon))
+        machine, *ours = np.max(rounds, axis=0)
+        cells = map(partial(_cell, machine), ours, (pixels, samples, samples))
+        share = ours[1] * training_flop(model) / 1e9 / machine
+        yield [f"`{name}`", f"{machine:.0f}", *cells, f"{share:.0%}"]
 
     # File to file against SSFTT, with a model that needs all six views.
     model = fit("scalemix", scene, split_labels(scene, 0.1, method="random").train)
@@ -96,14 +126,13 @@ def _originals(folder: Path) -> Iterator[list[str]]:
     (folder / "million.hdr").write_text("".join(["ENVI\n", *lines]))
     classify = partial(predict, model, out=folder / "map.tif", device="cpu")
     classify(scene)
-    before = gflops()
-    cost = call(lambda: classify(load_scene(folder / "million.hdr")))[1]
-    yield _row("scalemix", (None, 1e6 / cost.seconds), ORIGINALS["ssftt"], max(before, gflops()))
+    rounds = [
+        (gflops(), 1e6 / call(lambda: classify(load_scene(folder / "million.hdr")))[1].seconds)
+        for _ in range(3)
+    ]
+    machine, rate = np.max(rounds, axis=0)
+    yield ["`scalemix`", f"{machine:.0f}", _cell(machine, rate, ORIGINALS["ssftt"][1]), *"---"]
 
 
-def _row(name: str, ours: tuple, theirs: tuple, machine: float) -> list[str]:
-    cells = [f"`{name}`", f"{machine:.0f}"]
-    for our, their in zip(ours, theirs, strict=True):
-        scaled = their * machine / THEIR_GFLOPS
-        cells += ["-", "-"] if our is None else [f"{our:,.0f}", f"{our / scaled:.1f}"]
-    return cells
+def _cell(machine: float, ours: float, theirs: float) -> str:
+    return f"{ours:,.0f} ({ours / (theirs * machine / THEIR_GFLOPS):.1f}x)"

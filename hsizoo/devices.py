@@ -1,14 +1,18 @@
 """Choosing where torch computes, how much at a time, and in what precision."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TypeVar
 
 import torch
 
 from hsizoo.errors import HSIZooError
 
 Device = str | torch.device
+Item = TypeVar("Item")
+Value = TypeVar("Value")
 
 _BYTES_PER_SHARE = 2**29  # about five times what the largest model needs for a CPU's batch
 _MAX_ROOM, _MPS_ROOM = 128, 8
@@ -40,6 +44,32 @@ def room(device: torch.device) -> int:
     idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     free = torch.cuda.mem_get_info(device)[0] + idle
     return min(max(free // _BYTES_PER_SHARE, 1), _MAX_ROOM)
+
+
+def is_known_code(module: torch.nn.Module) -> bool:
+    """Whether a module has none of a user's layers or hooks, which may keep state of their own."""
+    return all(
+        type(part).__module__.partition(".")[0] in ("hsizoo", "timm", "torch")
+        and not (part._forward_hooks or part._forward_pre_hooks or part._backward_hooks)
+        for part in module.modules()
+    )
+
+
+def side_by_side(function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
+    """Map in inference mode with one item on each core, which beats sharing small operations."""
+    threads = torch.get_num_threads()
+    if threads == 1 or len(items) < 2 * threads:
+        return list(map(function, items))
+
+    def take_one_core() -> None:
+        torch.get_num_threads()  # a thread's first call sets it to the process's count
+        torch.set_num_threads(1)
+
+    try:
+        with ThreadPoolExecutor(threads, initializer=take_one_core) as pool:
+            return list(pool.map(torch.inference_mode()(function), items))
+    finally:
+        torch.set_num_threads(threads)
 
 
 @contextmanager

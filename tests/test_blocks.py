@@ -9,8 +9,17 @@ from torch import nn
 from torch.testing import assert_close
 
 from hsizoo import HSIZooError, create_model, list_blocks, register_block
-from hsizoo.blocks import DBAM, SSDIE, CAFEncoder, SPTokenizer, TransformerEncoder
+from hsizoo.blocks import (
+    DBAM,
+    SSDIE,
+    Attend,
+    CAFEncoder,
+    SPTokenizer,
+    TransformerBlock,
+    TransformerEncoder,
+)
 from hsizoo.blocks.dropout import Dropout
+from hsizoo.models.windows import WindowConv, cut_windows
 
 B, C, H, W = 5, 16, 3, 4
 N = H * W
@@ -229,3 +238,25 @@ def test_a_block_of_ones_own_gets_the_sizes_that_it_names():
 def test_a_wrong_block_is_named(slot, message):
     with pytest.raises(HSIZooError, match=message):
         create_model("dbaie", **slot)
+
+
+@pytest.mark.parametrize("gain", [1, 30, 1000])
+def test_attention_without_softmax_is_the_plain_one_for_any_scores(gain):
+    q, k, v = torch.randn(3, 2, 4, 17, 8, generator=torch.Generator().manual_seed(0))
+    k = k - 3 * (gain == 30)
+    with torch.inference_mode():
+        found = Attend(0.5).eval()(gain * q, k, v)
+    assert_close(found, (0.5 * gain * q @ k.mT).softmax(-1) @ v, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("options", [{}, {"qkv_bias": True, "scale": 0.1}])
+def test_leading_tokens_are_those_of_the_whole_block(options):
+    block, x = TransformerBlock(16, **options).eval(), torch.randn(3, 9, 16)
+    assert_close(block(x, keep=2), block(x)[:, :2])
+
+
+@pytest.mark.parametrize(("side", "size"), [(1, 3), (4, 3), (7, 5)])
+def test_a_shared_padded_convolution_is_that_of_each_window(side, size):
+    conv, pixels = nn.Conv2d(3, 5, size, padding=size // 2, bias=False), torch.randn(20, 3)
+    index = torch.randint(20, (6, side**2))
+    assert_close(WindowConv(conv, pixels, side)(index), conv(cut_windows(pixels, index)))

@@ -1,5 +1,6 @@
 """Placement, checked on torch's meta device, and everything that needs a real GPU."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -88,7 +89,7 @@ def test_a_tile_crosses_to_the_device_once(name, scene, monkeypatch):
         values = classifier.values(np.ones((side, side, 12), np.float32), valid, centres)
     assert (values.is_meta, values.shape) == (True, (78, 3))
     assert all(name.startswith(("aten._to_copy", "aten.to.")) for name in crossings.found)
-    assert len(crossings.found) <= 6  # the tile, and its masks and indices
+    assert len(crossings.found) <= 8  # the tile, and its masks and indices
 
 
 @pytest.mark.parametrize(
@@ -118,6 +119,17 @@ def test_wide_features_are_made_a_few_at_a_time(monkeypatch, scene):
     )
     predict(model, scene, device="cpu")
     assert (max(counts), sum(counts)) == (100, 30 * 42)
+
+
+def test_batches_side_by_side_give_the_same_map_and_leave_the_threads(model, scene):
+    before, found = torch.get_num_threads(), []
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        found.append(predict(model, scene, proba=True, device="cpu"))
+        with ThreadPoolExecutor(1) as pool:
+            assert torch.get_num_threads() == pool.submit(torch.get_num_threads).result() == threads
+    torch.set_num_threads(before)
+    assert_allclose(*found, atol=1e-5)
 
 
 def test_the_batch_size_changes_no_result(model, scene, monkeypatch):

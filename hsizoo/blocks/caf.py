@@ -21,12 +21,11 @@ class CrossLayerFusion(nn.Module):
         self.mix = nn.Conv1d(2 * seq_len, seq_len, 1)
 
     def forward(self, newer: Tensor, older: Tensor) -> Tensor:
-        both = torch.cat([newer, older], dim=1)
         if self.training or self.mix.bias is None:
-            return self.mix(both)
-        # Without a backward pass, a plain product takes half the time.
-        weight = self.mix.weight[..., 0].expand(both.shape[0], -1, -1)
-        return torch.baddbmm(self.mix.bias[:, None], weight, both)
+            return self.mix(torch.cat([newer, older], dim=1))
+        # Without a backward pass, plain products take half the time.
+        u, v = self.mix.weight[..., 0].expand(newer.shape[0], -1, -1).chunk(2, dim=2)
+        return torch.baddbmm(self.mix.bias[:, None], u, newer).baddbmm_(v, older)
 
 
 @register_block("caf")

@@ -20,10 +20,10 @@ class InvertedResidual(nn.Module):
         self.layers = nn.Sequential(
             nn.Conv2d(dim, wide, 1, bias=False),
             nn.BatchNorm2d(wide),
-            nn.ReLU6(),
+            nn.ReLU6(inplace=True),
             nn.Conv2d(wide, wide, 3, padding=1, groups=wide, bias=False),
             nn.BatchNorm2d(wide),
-            nn.ReLU6(),
+            nn.ReLU6(inplace=True),
             nn.Conv2d(wide, dim, 1, bias=False),
             nn.BatchNorm2d(dim),
         )
@@ -52,8 +52,8 @@ class SSDIE(nn.Module):
         self.norm = nn.BatchNorm2d(in_chans)
 
     def forward(self, e: Tensor, m: Tensor, x: Tensor) -> Tensor:
-        f_eme = e * e + e + m  # (7)
-        f_ss = self.irb(f_eme) * e + e + f_eme  # (8)
+        f_eme = (e + m).addcmul(e, e)  # (7)
+        f_ss = (e + f_eme).addcmul(self.irb(f_eme), e)  # (8)
         # F_SS stands twice in (9): adding its two slices of the kernel saves a third of the work.
         first, middle, last = self.pointwise.weight.chunk(3, dim=1)
         kernel = torch.cat([first + last, middle], dim=1)

@@ -1,5 +1,7 @@
 """A plain pre-norm transformer encoder (equations 15 and 16)."""
 
+import math
+
 import torch
 from einops import rearrange
 from torch import Tensor, nn
@@ -9,9 +11,10 @@ from hsizoo.blocks.dropout import Dropout
 from hsizoo.blocks.registry import register_block
 from hsizoo.errors import HSIZooError
 
-# With fewer keys than this, the fused kernel and bfloat16 softmax are both slow on a CPU. With a
-# backward pass, the fused kernel always is.
-_FEW_KEYS = 32
+# On a CPU, the fused kernel only pays for many keys and without a backward pass, and bfloat16
+# softmax is slow for very few.
+_MANY_KEYS, _FEW_KEYS = 64, 32
+_SAFE_EXPONENT = 64  # float32 holds sums of such powers of two with room to spare
 
 
 class Attend(nn.Module):
@@ -28,12 +31,16 @@ class Attend(nn.Module):
 
     def forward(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         scale, keys = self.scale or q.shape[-1] ** -0.5, k.shape[-2]
-        if keys >= _FEW_KEYS and not (self.training and (q.is_cpu or self.drop.p)):
+        if keys >= _MANY_KEYS and not (self.training and (q.is_cpu or self.drop.p)):
             return scaled_dot_product_attention(q, k, v, scale=scale)
-        scores = q * scale @ k.mT
-        if keys < _FEW_KEYS and scores.dtype == torch.bfloat16:
-            return self.drop(scores.float().softmax(dim=-1).bfloat16()) @ v
-        return self.drop(scores.softmax(dim=-1)) @ v  # (15)
+        if q.is_cpu and torch.is_inference_mode_enabled() and not self.training:
+            # Softmax is slow on short rows. Moderate scores need no row's maximum taken off.
+            powers = q * (scale / math.log(2)) @ k.mT
+            if powers.numel() and max(map(abs, powers.aminmax())) < _SAFE_EXPONENT:
+                return (powers.exp2_() @ v).div_(powers.sum(dim=-1, keepdim=True))
+        if keys < _FEW_KEYS and q.dtype == torch.bfloat16:
+            return self.drop((k @ (q * scale).mT).float().softmax(dim=-2).bfloat16()).mT @ v
+        return self.drop((q * scale @ k.mT).softmax(dim=-1)) @ v  # (15)
 
 
 class TransformerBlock(nn.Module):
@@ -79,14 +86,28 @@ class TransformerBlock(nn.Module):
 
     def forward(self, x: Tensor, keep: int | None = None) -> Tensor:
         """With `keep`, only that many leading tokens are computed and returned."""
-        qkv = self.qkv(self.norm1(x))
-        qkv = rearrange(qkv, "n t (s h d) -> s n h t d", s=3, h=self.num_heads)
-        q, k, v = qkv.contiguous() if self.training else qkv
-        if keep is not None:
-            x, q = x[:, :keep], q[:, :, :keep]
-        heads = self.attend(q, k, v)
+        if keep is None or self.training:
+            qkv = self.qkv(self.norm1(x))
+            q, k, v = rearrange(qkv, "n t (s h d) -> s n h t d", s=3, h=self.num_heads).contiguous()
+            heads = self.attend(q if keep is None else q[:, :, :keep], k, v)
+        else:
+            heads = self._leading_heads(self.norm1(x), keep)
+        x = x if keep is None else x[:, :keep]
         x = x + self.project(rearrange(heads, "n h t d -> n t (h d)"))  # (16)
         return x + self.mlp(self.norm2(x))
+
+    def _leading_heads(self, x: Tensor, keep: int) -> Tensor:
+        """With few queries, it is cheaper to take W_k into those and W_v into their results.
+
+        The keys' bias shifts a query's scores alike, so it has no effect.
+        """
+        w_q, w_k, w_v = self.qkv.weight.unflatten(0, (3, self.num_heads, -1))
+        width, bias = w_q.shape[1], self.qkv.bias
+        b_q, _, b_v = (0, 0, 0) if bias is None else bias.view(3, -1, 1, width)
+        q = torch.einsum("ntc,hdc->nhtd", x[:, :keep], w_q) + b_q
+        q = torch.einsum("nhtd,hdc->nhtc", q, w_k) * (self.attend.scale or width**-0.5)
+        pooled = ((q.flatten(1, 2) @ x.mT).softmax(dim=-1) @ x).unflatten(1, (self.num_heads, -1))
+        return torch.einsum("nhtc,hdc->nhtd", pooled, w_v) + b_v
 
 
 @register_block("transformer")

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
+from hsizoo.blocks.folding import fold_norms
 from hsizoo.data.classes import Classes
 from hsizoo.data.provenance import TrainingPixels
 from hsizoo.data.scene import Scene
 from hsizoo.data.statistics import BandStatistics
+from hsizoo.devices import is_known_code
 from hsizoo.errors import HSIZooError
 from hsizoo.models.preprocessing import Standardisation
 from hsizoo.models.recipe import Recipe
@@ -164,7 +166,10 @@ class HSIModel(nn.Module):
 
         An architecture may fold its fixed weights together here, as long as the logits stay.
         """
-        return copy.deepcopy(self).float().eval()
+        model = copy.deepcopy(self).float().eval()
+        if is_known_code(model):
+            fold_norms(model)
+        return model
 
     def forward_tile(self, tile: Tensor, valid: np.ndarray, centres: np.ndarray) -> Tensor:
         """The head's (n, `num_features`) input for some pixels of a tile. `predict` calls this.

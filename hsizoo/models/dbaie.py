@@ -8,7 +8,7 @@ from timm.layers import ConvNormAct
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from hsizoo.blocks import SSDIE, SPTokenizer, create_block
+from hsizoo.blocks import SSDIE, SPTokenizer, create_block, folding
 from hsizoo.blocks.tokenizer import ProjectedTokenizer
 from hsizoo.errors import HSIZooError
 from hsizoo.models.patch import PatchModel
@@ -89,11 +89,14 @@ class DBAIE(PatchModel):
     def forward_shared(self, x: Tensor) -> tuple[Tensor, ...]:
         return (x,) if self.interaction is None else (self.skip(x), self.spectral_stem(x))
 
+    def padded_conv(self) -> nn.Conv2d | None:
+        return None if self.interaction is None else self.spatial_stem.conv
+
     def _tokenize(self, shared: tuple[Tensor, ...]) -> Tensor:
         if self.interaction is None:
             return self.tokenizer(*shared)
-        x, a = shared
-        a_prime = self.spatial_stem(a)
+        x, a, *convolved = shared
+        a_prime = self.spatial_stem.bn(*convolved) if convolved else self.spatial_stem(a)
         e, m = (a, a_prime) if self.attention is None else self.attention(a, a_prime)
         return self.tokenizer(self.interaction(e, m, x))
 
@@ -111,10 +114,10 @@ class DBAIE(PatchModel):
         if type(ssdie) is SSDIE and type(tokenizer) is SPTokenizer:
             matrix = torch.cat([tokenizer.w_a, tokenizer.w_v], dim=1).T
             conv: Any = fuse_conv_bn_eval(ssdie.pointwise, ssdie.norm)
-            ssdie.pointwise.weight.data = torch.tensordot(matrix, conv.weight, dims=1)
+            ssdie.pointwise = folding.pointwise(matrix @ conv.weight.flatten(1))
             ssdie.add_module("norm", nn.Identity())
-            conv.weight.data, conv.bias.data = matrix[..., None, None], matrix @ conv.bias
-            model.skip, model.tokenizer = conv, ProjectedTokenizer(tokenizer)
+            model.skip = folding.pointwise(matrix, matrix @ conv.bias)
+            model.tokenizer = ProjectedTokenizer(tokenizer)
         return model
 
     @torch.no_grad()

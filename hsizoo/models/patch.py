@@ -1,7 +1,9 @@
 """Models that classify a pixel from the square window round it."""
 
 import math
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +13,11 @@ from torch import Tensor, nn
 from torch.nn.functional import max_pool2d
 
 from hsizoo.data.tiles import cover, trimmed
-from hsizoo.devices import room
+from hsizoo.devices import is_known_code, room, side_by_side
 from hsizoo.errors import HSIZooError, check_count
 from hsizoo.models.base import HSIModel
 from hsizoo.models.preprocessing import Standardisation
-from hsizoo.models.windows import cut_windows, window_index
+from hsizoo.models.windows import WindowConv, cut_windows, window_index
 
 # What a CPU takes at a time, which its cache holds. A GPU takes `room` times as much.
 _WINDOW_PIXELS, _SHARED_PIXELS = 5120, 1024
@@ -64,6 +66,14 @@ class PatchModel(HSIModel):
         """From what `forward_shared` makes of preprocessed windows to (N, `num_features`)."""
         raise NotImplementedError
 
+    def padded_conv(self) -> nn.Conv2d | None:
+        """A zero-padded convolution of the last shared image that `predict` can share too, if any.
+
+        It has no bias, stride or groups. `predict` appends its result to the tuple that
+        `forward_windows` gets, which must otherwise apply it itself.
+        """
+        return None
+
     def pretext(self) -> nn.Module | None:
         """A module from preprocessed windows to a loss that needs no labels, if there is one."""
         return None
@@ -110,13 +120,23 @@ class PatchModel(HSIModel):
         present = torch.from_numpy(trimmed(valid, reach) | bool(reach)).to(device)
         needed = _covered(present.shape, centres - reach, side // 2)
         tables, rows, several = self._shared(tile, needed, share * _SHARED_PIXELS)
-        cost = side**2 if reach else max(side**2, _LEAST_WINDOW)
-        size, features = max(_MIN_BATCH, share * _WINDOW_PIXELS // cost), []
-        for batch in torch.from_numpy(centres - reach).to(device).split(size):
+        size = share * _WINDOW_PIXELS // (side**2 if reach else max(side**2, _LEAST_WINDOW))
+        cuts: list[Callable[[Tensor], Tensor]] = [partial(cut_windows, table) for table in tables]
+        if (conv := self.padded_conv()) is not None:
+            cuts.append(WindowConv(conv, tables[-1], side))
+
+        def features(batch: Tensor) -> Tensor:
             index = rows[window_index(present, batch, side)]
-            windows = tuple(cut_windows(table, index) for table in tables)
-            features.append(self.forward_windows(windows if several else windows[0]))
-        return torch.cat(features)
+            windows = tuple(cut(index) for cut in cuts)
+            return self.forward_windows(windows if several else windows[0])
+
+        batches = torch.from_numpy(centres - reach).to(device).split(max(size, _MIN_BATCH))
+        return torch.cat(self._each(features, batches))
+
+    def _each(self, function: Callable[[Tensor], Any], items: Sequence[Tensor]) -> list[Any]:
+        if items[0].is_cpu and torch.is_inference_mode_enabled() and is_known_code(self):
+            return side_by_side(function, items)
+        return list(map(function, items))
 
     def _shared(
         self, tile: Tensor, needed: np.ndarray, count: int
@@ -138,7 +158,7 @@ class PatchModel(HSIModel):
             spectra = tile.flatten(0, 1)[torch.from_numpy(order).to(tile.device), None]
             images = list(spectra.split(count // 4))
         rows[order] = np.arange(len(order))
-        results: list[Any] = [self.forward_shared(x.permute(2, 0, 1)[None]) for x in images]
+        results = self._each(self.forward_shared, [x.permute(2, 0, 1)[None] for x in images])
         several = isinstance(results[0], tuple)
         tables = [
             torch.cat([rearrange(part, "1 c h w -> (h w) c") for part in column])

@@ -6,22 +6,17 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from hsizoo.devices import is_known_code
 from hsizoo.errors import HSIZooError
 
 SWITCH = "HSIZOO_CUDA_GRAPHS"
 
 _WARM_UP = 3  # ordinary steps, in which the optimisers and cuDNN set themselves up
-_KNOWN_CODE = {"hsizoo", "timm", "torch"}
 
 
 def can_replay(module: nn.Module, device: torch.device) -> bool:
     """A graph repeats kernels and skips Python, so a user's own layers or hooks rule it out."""
-    known = all(
-        type(part).__module__.partition(".")[0] in _KNOWN_CODE
-        and not (part._forward_hooks or part._forward_pre_hooks or part._backward_hooks)
-        for part in module.modules()
-    )
-    return known and device.type == "cuda" and os.environ.get(SWITCH) != "0"
+    return device.type == "cuda" and is_known_code(module) and os.environ.get(SWITCH) != "0"
 
 
 class Replay:
