@@ -49,7 +49,7 @@ def call(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, start = _gib("VmRSS"), time.perf_counter()
     result = function(*arguments, **options)
-    return result, Cost(time.perf_counter() - start, _gib("VmHWM") - before)
+    return result, Cost(time.perf_counter() - start, max(_gib("VmHWM") - before, 0))
 
 
 def command(*arguments: object) -> Cost:

@@ -87,13 +87,15 @@ def models(folder: Path) -> None:
     table(["Samples/s / pixels/s", *INPUTS], rows)
 
 
-def training_flop(model: HSIModel) -> float:
-    """Of one sample's products, forwards and backwards. The preprocessing is not among them."""
+def _share(model: HSIModel, samples: float, machine: float) -> str:
+    """The rate of the network's products in training, over the machine's."""
+    if any(getattr(module, "groups", 1) > 1 for module in model.modules()):
+        return "-"  # torch's counter takes a grouped convolution's gradient for a dense one's
     window = model.preprocess(torch.rand(2, model.patch_size, model.patch_size, model.in_chans))
     with FlopCounterMode(display=False) as counter:
         shared = model.train().forward_shared(window.permute(0, 3, 1, 2))
         model.forward_windows(shared).sum().backward()
-    return counter.get_total_flops() / 2
+    return f"{samples * counter.get_total_flops() / 2e9 / machine:.0%}"
 
 
 def originals(folder: Path) -> None:
@@ -113,8 +115,7 @@ def _originals(folder: Path) -> Iterator[list[str]]:
             rounds.append((gflops(), pixel_rate(model, mirrored, 3), adamw, muon))
         machine, *ours = np.max(rounds, axis=0)
         cells = map(partial(_cell, machine), ours, (pixels, samples, samples))
-        share = ours[1] * training_flop(model) / 1e9 / machine
-        yield [f"`{name}`", f"{machine:.0f}", *cells, f"{share:.0%}"]
+        yield [f"`{name}`", f"{machine:.0f}", *cells, _share(model, ours[2], machine)]
 
     # File to file against SSFTT, with a model that needs all six views.
     model = fit("scalemix", scene, split_labels(scene, 0.1, method="random").train)

@@ -39,7 +39,7 @@ class WindowConv:
         self.side, self.size = side, conv.kernel_size[0]
         matrix = rearrange(conv.weight, "o c i j -> c (i j o)")
         self.products = (pixels @ matrix).view(-1, conv.out_channels)
-        terms, starts, reach = [], [], self.size // 2
+        terms, starts, reach = list[tuple[int, int]](), [], self.size // 2
         for row, col in product(range(side), repeat=2):
             starts.append(len(terms))
             for tap, (down, right) in enumerate(product(range(-reach, reach + 1), repeat=2)):
