@@ -84,7 +84,7 @@ def _traced(model: HSIModel) -> Any:
         raise HSIZooError(f"torch cannot export {model.name}: {cause}") from error
     if any(isinstance(program.model.graph.inputs[0].shape[axis], int) for axis in axes):
         raise HSIZooError(
-            f"The code of {model.name} fixes its input's size, as len(x) does. Use x.shape[0]."
+            f"The code of {model.name} fixes its input's size, as a loop over the batch does."
         )
     return program.model
 

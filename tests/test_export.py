@@ -41,23 +41,23 @@ def test_the_guide_gives_the_class_that_predict_does(cli, indian_pines):
     assert "--overwrite" in cli("export", "ssftt_ip", "-o", "ssftt.onnx", fails=True)
 
 
-class Counting(PatchModel):
+class Looping(PatchModel):
     def __init__(self, in_chans, num_classes):
         super().__init__(in_chans, num_classes, patch_size=1)
         self.num_features = in_chans
         self.reset_classifier(num_classes)
 
     def forward_windows(self, x):
-        return x.reshape(len(x), -1)
+        return torch.stack([window.flatten() for window in x])
 
 
 def test_mistakes_are_named(scene, tmp_path):
-    fixed = Counting(12, 3)
+    fixed = Looping(12, 3)
     fixed.classes = scene.classes
     for model, name, message in [
         ("dbaie_ip", "model.pt", "must end in .onnx"),
         (create_model("vit"), "model.onnx", "untrained"),
-        (fixed, "model.onnx", r"len\(x\)|cannot export"),
+        (fixed, "model.onnx", "loop over the batch|cannot export"),
     ]:
         with pytest.raises(HSIZooError, match=message):
             export_model(model, tmp_path / name)

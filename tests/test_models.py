@@ -72,6 +72,12 @@ class TestContract:
         x = windows(model, 2)
         assert torch.equal(load_model(tmp_path)(x), model(x))
 
+    def test_it_runs_under_autocast_in_either_mode(self, name):
+        model = create_model(name, in_chans=12, num_classes=3)
+        for training in (True, False):
+            with torch.autocast("cpu", torch.bfloat16), torch.inference_mode(not training):
+                assert model.train(training)(windows(model, 2)).isfinite().all()
+
     def test_all_tensors_follow_the_device(self, name):
         model = create_model(name, in_chans=48).to("meta")
         assert model(windows(model, 2).to("meta")).is_meta

@@ -250,7 +250,7 @@ def test_csv_with_ids_and_pixel_x_y(plain_cube, tmp_path):
         (b"row,col,class\n-1,1,a\n", "Line 2.*outside"),
         (b"row,col,class\n1.5,1,a\n", "Line 2.*not a whole number"),
         (b"row;col;class\n1.000;1;a\n", "thousands separator"),
-        (b"row,col,class\n,1,a\n", "Line 2.*not a number"),
+        (b"row,col,class\n,1,a\n", "Line 2.*is empty"),
         (b"row,col,class\n1,1,Corn, tilled\n", "Line 2.*more values"),
         (b"row,col,class\n1,1,2.5\n", "whole numbers"),
         (b"row,col,class\n1,1,Ma\xefs\n", "not UTF-8"),

@@ -25,7 +25,7 @@ class CrossLayerFusion(nn.Module):
             return self.mix(torch.cat([newer, older], dim=1))
         # Without a backward pass, plain products take half the time.
         u, v = self.mix.weight[..., 0].expand(newer.shape[0], -1, -1).chunk(2, dim=2)
-        return torch.baddbmm(self.mix.bias[:, None], u, newer).baddbmm_(v, older)
+        return torch.baddbmm(self.mix.bias[:, None], u, newer).baddbmm(v, older)
 
 
 @register_block("caf")
