@@ -8,6 +8,7 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
+import hsizoo
 from hsizoo import HSIZooError, create_model, list_blocks, register_block
 from hsizoo.blocks import (
     DBAM,
@@ -260,3 +261,21 @@ def test_a_shared_padded_convolution_is_that_of_each_window(side, size):
     conv, pixels = nn.Conv2d(3, 5, size, padding=size // 2, bias=False), torch.randn(20, 3)
     index = torch.randint(20, (6, side**2))
     assert_close(WindowConv(conv, pixels, side)(index), conv(cut_windows(pixels, index)))
+
+
+def test_layers_under_an_adapter_are_called_in_prediction_too(scene):
+    class Adapter(nn.Module):
+        def __init__(self, layer):
+            super().__init__()
+            self.layer, self.weight, self.bias = layer, layer.weight, layer.bias
+
+        def forward(self, x):
+            calls.add(type(self.layer))
+            return self.layer(x)
+
+    model, calls = hsizoo.create_model("dbaie", in_chans=12).prepare_for(scene), set()
+    places = (model.spatial_stem, model.encoder.blocks[-1], model.encoder.fusions[0])
+    for parent, name in zip(places, ("conv", "qkv", "mix"), strict=True):
+        setattr(parent, name, Adapter(getattr(parent, name)))
+    hsizoo.predict(model, scene.read()[:4, :4])
+    assert calls == {nn.Conv2d, nn.Linear, nn.Conv1d}

@@ -21,7 +21,7 @@ class CrossLayerFusion(nn.Module):
         self.mix = nn.Conv1d(2 * seq_len, seq_len, 1)
 
     def forward(self, newer: Tensor, older: Tensor) -> Tensor:
-        if self.training or self.mix.bias is None:
+        if self.training or type(self.mix) is not nn.Conv1d or self.mix.bias is None:
             return self.mix(torch.cat([newer, older], dim=1))
         # Without a backward pass, plain products take half the time.
         u, v = self.mix.weight[..., 0].expand(newer.shape[0], -1, -1).chunk(2, dim=2)

@@ -33,7 +33,8 @@ class Attend(nn.Module):
         scale, keys = self.scale or q.shape[-1] ** -0.5, k.shape[-2]
         if keys >= _MANY_KEYS and not (self.training and (q.is_cpu or self.drop.p)):
             return scaled_dot_product_attention(q, k, v, scale=scale)
-        if q.is_cpu and torch.is_inference_mode_enabled() and not self.training:
+        predicting = torch.is_inference_mode_enabled() and not self.training
+        if predicting and q.is_cpu and q.dtype == torch.float32:
             # Softmax is slow on short rows. Moderate scores need no row's maximum taken off.
             powers = q * (scale / math.log(2)) @ k.mT
             if powers.numel() and max(map(abs, powers.aminmax())) < _SAFE_EXPONENT:
@@ -86,7 +87,7 @@ class TransformerBlock(nn.Module):
 
     def forward(self, x: Tensor, keep: int | None = None) -> Tensor:
         """With `keep`, only that many leading tokens are computed and returned."""
-        if keep is None or self.training:
+        if keep is None or self.training or type(self.qkv) is not nn.Linear:  # as under an adapter
             qkv = self.qkv(self.norm1(x))
             q, k, v = rearrange(qkv, "n t (s h d) -> s n h t d", s=3, h=self.num_heads).contiguous()
             heads = self.attend(q if keep is None else q[:, :, :keep], k, v)

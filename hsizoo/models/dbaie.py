@@ -90,7 +90,8 @@ class DBAIE(PatchModel):
         return (x,) if self.interaction is None else (self.skip(x), self.spectral_stem(x))
 
     def padded_conv(self) -> nn.Conv2d | None:
-        return None if self.interaction is None else self.spatial_stem.conv
+        plain = self.interaction is not None and type(self.spatial_stem.conv) is nn.Conv2d
+        return self.spatial_stem.conv if plain else None
 
     def _tokenize(self, shared: tuple[Tensor, ...]) -> Tensor:
         if self.interaction is None:
