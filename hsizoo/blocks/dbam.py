@@ -95,7 +95,8 @@ class DBAM(nn.Module):
         self.delta = nn.Parameter(torch.zeros(()))
 
     def forward(self, spectral: Tensor, spatial: Tensor) -> tuple[Tensor, Tensor]:
-        e = spectral.addcmul(self.similarity(spectral), self.alpha)
-        e = e.addcmul(self.gate(spectral), self.beta)  # (4)
-        m = spatial.addcmul(self.position(spatial), self.delta)  # (6)
+        e = (
+            self.alpha * self.similarity(spectral) + self.beta * self.gate(spectral) + spectral
+        )  # (4)
+        m = self.delta * self.position(spatial) + spatial  # (6)
         return e, m
