@@ -22,6 +22,7 @@ Scheduler: TypeAlias = "str | Client | Cluster | None"
 Value = TypeVar("Value")
 
 _CONNECT_SECONDS = 10
+_ON_EVERY_WORKER = {*sys.stdlib_module_names, "hsizoo"}
 
 
 @contextmanager
@@ -139,7 +140,7 @@ def _own_modules() -> set[str]:
         facts = vars(module) if type(module) is ModuleType else {}
         path = Path(facts.get("__file__") or "")
         installed = {"site-packages", "dist-packages"} & set(path.parts)
-        known = name.partition(".")[0] in {*sys.stdlib_module_names, "hsizoo"}
+        known = name.partition(".")[0] in _ON_EVERY_WORKER
         if path.suffix == ".py" and facts["__name__"] == name and not (installed or known):
             found.add(name)
     return found

@@ -61,10 +61,11 @@ def run_jobs(
 
 def _results(jobs: list[Job], cluster: Cluster | None) -> Iterator[tuple[Job, Result]]:
     """Two labels may stand for one entrant, whose run is then made once."""
-    paths = [job.trial.path(job.entrant, "") for job in jobs]
+    first: dict[Path, Job] = {}
     new = [
-        paths.index(paths[number]) == number and not job.trial.is_done(job.entrant)
-        for number, job in enumerate(jobs)
+        first.setdefault(job.trial.path(job.entrant, ""), job) is job
+        and not job.trial.is_done(job.entrant)
+        for job in jobs
     ]
     running = _finished(list(compress(jobs, new)), cluster)
     for job, is_new in zip(jobs, new, strict=True):
